@@ -1,0 +1,1 @@
+"""Exact, fast k-nearest-neighbour classification."""
