@@ -1,0 +1,96 @@
+"""What each column of a training table is: numbers, categories, or something to leave out."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+import polars as pl
+
+from .cells import MARKERS, as_words
+from .identifiers import identifier_kind, named_as_id
+from .numbers import Numbers, extremes
+
+NUMBER, CATEGORY = "number", "category"
+
+LEFT_OUT = {
+    "counter": "row counter",
+    "id": "id",
+    "text": "free text, or too many different values",
+    "date": "dates or times",
+    "constant": "the same in every row",
+    "empty": "empty",
+}
+
+_DATE = (
+    r"^(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2})(?:[ T].*)?$|^\d\d?:\d\d:\d\d"
+)
+# An id is mostly distinct from its first rows on, which spares sorting the other columns.
+_GLANCE = 200
+
+
+def holds_numbers(name: str, numbers: Numbers, place: int, cells: pl.DataFrame) -> bool:
+    """Whether a column is meant as numbers, so that any words in it are mistakes."""
+    flaws = numbers.flaws.get(name)
+    if flaws is None or not flaws.words.size:
+        return True
+    values = numbers.values[place]
+    values = values[~np.isnan(values)]
+    words = flaws.words.size
+    if words <= max(1, len(values) // 20):
+        return len(values) > words
+    if len(values) + flaws.near <= words - flaws.near:
+        return False
+    # Many words: either a few stand-ins ("unknown") among measurements, or codes (1, 2, 3+, A7).
+    different_words = cells[name].gather(flaws.words).n_unique()
+    different_numbers = len(np.unique(values))
+    if words - flaws.near <= (len(values) + flaws.near) // 20:
+        return different_words + different_numbers > 10
+    return different_words <= 5 and different_numbers > 10
+
+
+def number_kinds(
+    numbers: Numbers,
+    numeric: Collection[str],
+    header: dict[str, str],
+    first: str,
+    labels: pl.Series,
+) -> Iterator[tuple[str, str]]:
+    """The `numeric` columns that are not measurements, each with what it is instead.
+
+    `header` gives the header cell of each column, and `first` is the table's first column.
+    """
+    low, high = extremes(numbers.values)
+    glance = np.sort(numbers.values[:, :_GLANCE], axis=1)
+    whole = ((glance == np.floor(glance)) | np.isnan(glance)).all(axis=1)
+    varied = (glance[:, 1:] > glance[:, :-1]).sum(axis=1) + 1 >= 0.8 * (~np.isnan(glance)).sum(
+        axis=1
+    )
+    for place, name in enumerate(numbers.names):
+        if name not in numeric:
+            continue
+        written = header.get(name)
+        if not low[place] < high[place]:
+            yield name, "empty" if np.isnan(low[place]) else "constant"
+        elif whole[place] and (varied[place] or named_as_id(name)):
+            if kind := identifier_kind(numbers.values[place], written, name == first, labels):
+                yield name, kind
+            elif named_as_id(name):
+                yield name, CATEGORY  # Such as store_id: its values are names, not amounts.
+
+
+def text_kind(column: pl.Series) -> str:
+    """`CATEGORY`, or the reason to leave a column of words out."""
+    words = as_words(column, MARKERS)
+    present = len(words) - words.null_count()
+    distinct = words.unique().drop_nulls()
+    if len(distinct) <= 1:
+        # One word or nothing, as in a column of ticks, does tell rows apart.
+        return "constant" if as_words(column).n_unique() == 1 else CATEGORY
+    if distinct.str.contains(_DATE).all():
+        return "date"
+    nearly_unique = present >= 6 and len(distinct) >= 0.9 * present
+    many = len(distinct) > 20
+    if nearly_unique or (many and len(distinct) * 2 > present):
+        has_spaces = distinct.str.contains(" ", literal=True).any()
+        return "id" if nearly_unique and not has_spaces else "text"
+    sentences = (distinct.str.count_matches(" ", literal=True) >= 7).sum() * 2 > len(distinct)
+    return "text" if many and sentences else CATEGORY
