@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import sys
+from importlib import import_module
 from pathlib import Path
 
 # From the least to the most capable, each with the CPU flag that shows it.
@@ -60,9 +61,7 @@ def _cap_onedal_at_avx2() -> None:
     """oneDAL, under intelex, has no variable for this: call Environment::setCpuId(daal::avx2)."""
     avx2 = 4
     for path in Path(sys.prefix, "lib").glob("libonedal_core.so.?"):
-        # The library does not name the ones that it needs.
-        for needed in ("libstdc++.so.6", str(path).replace("onedal_core", "onedal_thread")):
-            ctypes.CDLL(needed, ctypes.RTLD_GLOBAL)
+        import_module("onedal")  # Loads the library with everything that it needs.
         library = ctypes.CDLL(str(path))
         instance = library["_ZN4daal8services10interface111Environment11getInstanceEv"]
         instance.restype = ctypes.c_void_p

@@ -89,7 +89,7 @@ def print_summary(results: list[Result]) -> None:
         worst = min(ratios, key=ratios.__getitem__)
         print(
             f"Geometric mean {geometric_mean(ratios.values()):.2f}× over {len(ratios)} cases "
-            f"where the peer takes {SHORTEST_COUNTED * 1e3:g} ms or more; "
+            f"where the peer's run takes {SHORTEST_COUNTED * 1e3:g} ms or more; "
             f"worst {ratios[worst]:.2f}× ({worst}); "
             f"{sum(result.missed for result in results)} below target."
         )
