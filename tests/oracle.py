@@ -5,7 +5,7 @@ leave-one-out. An undefined distance is infinite.
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from statistics import NormalDist
 
 import numpy as np
@@ -108,11 +108,11 @@ def unit_rows(X, centre):
     return X / np.where(largest > 0, np.linalg.norm(X, axis=1, keepdims=True), 1)
 
 
-def cosine(X, centre):
-    rows = unit_rows(X, centre)
+def cosine(X, centre=False, w=1):
+    rows = unit_rows(X * np.sqrt(w), centre)
 
     def measure(q):
-        q = unit_rows(q[None], centre)[0]
+        q = unit_rows(q[None] * np.sqrt(w), centre)[0]
         distances = ((rows - q) ** 2).sum(axis=1) / 2
         distances[distances < 1e-28] = 0
         return np.where(rows.any(axis=1) & q.any(), distances, 1.0)
@@ -193,21 +193,21 @@ def metric_on(X, weight, metric, p, params):
     if callable(metric):
         return lambda q: np.array([metric(q, row, **params) for row in X], dtype=np.float64)
     return {
-        "euclidean": lambda: minkowski(X, 2, **params),
-        "manhattan": lambda: minkowski(X, 1, **params),
-        "chebyshev": lambda: minkowski(X, np.inf, **params),
-        "minkowski": lambda: minkowski(X, **{"p": p, **params}),
-        "cosine": lambda: cosine(X, centre=False),
-        "correlation": lambda: cosine(X, centre=True),
-        "seuclidean": lambda: seuclidean(X, weight, **params),
-        "mahalanobis": lambda: mahalanobis(X, weight, **params),
-        "haversine": lambda: haversine(X),
-        "hamming": lambda: hamming(X),
-        "jaccard": lambda: jaccard(X),
-        "nan_euclidean": lambda: nan_euclidean(X),
-        "gower": lambda: gower(X, weight, **params),
-        "precomputed": lambda: np.copy,
-    }[metric]()
+        "euclidean": partial(minkowski, p=2),
+        "manhattan": partial(minkowski, p=1),
+        "chebyshev": partial(minkowski, p=np.inf),
+        "minkowski": partial(minkowski, p=p),
+        "cosine": cosine,
+        "correlation": lambda X: cosine(X, centre=True),
+        "seuclidean": partial(seuclidean, weight=weight),
+        "mahalanobis": partial(mahalanobis, weight=weight),
+        "haversine": haversine,
+        "hamming": hamming,
+        "jaccard": jaccard,
+        "nan_euclidean": nan_euclidean,
+        "gower": partial(gower, weight=weight),
+        "precomputed": lambda X: np.copy,
+    }[metric](X, **params)
 
 
 # Weightings.

@@ -205,6 +205,7 @@ def test_rejection(params, rejected):
     ("name", "params"),
     [
         *((name, {}) for name in ["euclidean", "chebyshev", "cosine", "correlation"]),
+        ("cosine", {"w": np.array([1, 0, 2, 0.5])}),
         ("minkowski", {"p": 1}),
         ("minkowski", {"p": 3.5, "w": [1, 0, 2, 0.5]}),
         ("seuclidean", {"V": [1, 2, 3, 4]}),
