@@ -35,7 +35,7 @@ def as_text(column: pl.Series) -> pl.Series:
     except pl.exceptions.PolarsError:
         raise TableError(
             f"Column {quote(column.name)} holds values of type {column.dtype}, "
-            "which are neither numbers nor text."
+            "which are neither numbers nor text. Leave it out with --ignore."
         ) from None
 
 
@@ -44,6 +44,7 @@ def as_words(column: pl.Series, missing: Collection[str] = ()) -> pl.Series:
     text = as_text(column)
     distinct = text.unique().drop_nulls()
     tidy = distinct.str.strip_chars(PADDING).str.normalize("NFC")
+    tidy = tidy.str.replace_all("\xa0", " ", literal=True)
     tidy = tidy.set(tidy.is_in(["", *missing]), None)
     if tidy.equals(distinct):
         return text

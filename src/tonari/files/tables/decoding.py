@@ -9,7 +9,7 @@ from .messages import Decision, TableError
 
 # What spreadsheets save. Offered every codec, the detector takes Windows-1252 for rarer ones.
 _ENCODINGS = [
-    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
+    *("utf_16", "utf_16_le", "utf_16_be", "utf_32"),
     *("cp1252", "cp1251", "cp932", "cp950", "gb18030", "cp949"),
 ]
 
@@ -39,7 +39,7 @@ class Decoder:
         self.file.seek(0)
         decoder, at_top = None, True
         while raw := self._read_lines(size):
-            if self.encoding is None and (not raw.isascii() or b"\0" in raw):
+            if self.encoding is None and (not raw.isascii() or _is_wide(raw)):
                 self._detect(raw)
             if self.encoding is not None:
                 decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
@@ -52,14 +52,17 @@ class Decoder:
             yield self._decode(decoder, b"")
 
     def _read_lines(self, size: int) -> bytes:
-        """Bytes up to a line's end, so that the detector never sees half a character."""
+        """The next bytes. The detector must not see half a character, so it gets whole lines."""
         raw = self.file.read(size)
-        # In UTF-16, which is full of NULs, an even `size` is the better place to stop.
-        if self.encoding is None and not raw.isascii() and b"\0" not in raw:
+        if self.encoding is None and not raw.isascii() and not _is_wide(raw):
             raw += self.file.readline(MAX_ROW_BYTES)
         return raw
 
     def _detect(self, raw: bytes) -> None:
+        # Valid UTF-8 is taken at its word: the detector would rank Täsä below its Korean reading.
+        if not _is_wide(raw) and raw.decode(errors="ignore").encode() == raw:
+            self.encoding = "utf_8"
+            return
         from charset_normalizer import from_bytes
 
         best = from_bytes(raw, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
@@ -69,9 +72,8 @@ class Decoder:
                 "If it is text, name the encoding with --encoding."
             )
         self.encoding = best.encoding
-        if self.encoding != "utf_8":
-            message = f"Read the text as {self.encoding} (--encoding overrides)."
-            self.decisions.append(Decision("encoding", message))
+        message = f"Read the text as {self.encoding} (--encoding overrides)."
+        self.decisions.append(Decision("encoding", message))
 
     def _decode(self, decoder: codecs.IncrementalDecoder, raw: bytes) -> bytes:
         try:
@@ -81,6 +83,11 @@ class Decoder:
                 f"The file is not {self.encoding} text throughout. Name its encoding with "
                 "--encoding, or save it as UTF-8."
             ) from None
+
+
+def _is_wide(raw: bytes) -> bool:
+    """Whether bytes are full of NULs, as UTF-16 is, whose lines do not end at a single byte."""
+    return raw.count(0, 0, 1000) * 5 > min(len(raw), 1000)
 
 
 def _last_row_end(text: bytes) -> int:

@@ -5,8 +5,11 @@ space before a quotation mark or a lone CR, so such text goes to the standard li
 """
 
 import csv
+import gzip
 import io
+import mmap
 import re
+from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -70,6 +73,11 @@ def open_delimited(file: IO[bytes], options: ReadOptions, expected: Expected) ->
             {name: pl.Float64() if name in floats else pl.String() for name in names}
         )
         first = header.start + 1
+        if floats and decoder.encoding in (None, "utf_8"):
+            cells = _split_in_place(file, delimiter, schema, header.padding, above.line_num)
+            if cells is not None:
+                yield without_blank_rows(numbered(cells, first))
+                return
         for piece in _after_lines(decoder.pieces(size), above.line_num):
             block = numbered(_split(piece, delimiter, schema, header.padding, first), first)
             first += block.cells.height
@@ -86,9 +94,8 @@ def _find_delimiter(text: str, options: ReadOptions) -> str:
     if declared := re.match(r'"?sep=([\t -!#-~])"?[,;\t]*[\r\n]', text):
         return declared[1]
     present = [delimiter for delimiter in "\t;|," if delimiter in text]
-    if len(present) == 1 and present[0] in text[: text.find("\n")]:
-        if text.count(present[0], 0, 10_000) >= text.count("\n", 0, 10_000):
-            return present[0]
+    if len(present) == 1 and text.count(present[0], 0, 10_000) >= text.count("\n", 0, 10_000):
+        return present[0]
     best, best_score = ",", (0, 0.0)
     for delimiter in [*present, " "]:
         rows: list[Row] = []
@@ -143,42 +150,62 @@ def _split(
     piece: bytes, delimiter: str, schema: pl.Schema, padding: int, first: int
 ) -> pl.DataFrame:
     """One row for each record of `piece`, blank ones included."""
-    has_floats = pl.Float64 in schema.values()
-    if _is_regular(piece, delimiter):
-        # Polars raises OSError for text that happens to begin like a compressed stream.
-        with suppress(pl.exceptions.PolarsError, OSError):
-            cells = pl.read_csv(
-                piece,
-                has_header=False,
-                separator=delimiter,
-                schema=schema,
-                missing_columns="insert",
-            )
-            # Polars fills a short row with nulls, which would hide a lost cell.
-            if cells.to_series(len(schema) - padding - 1).has_nulls():
-                _check_widths(piece, delimiter, cells, padding, first)
-            return cells
-    if has_floats:
+    cells = _by_polars(piece, delimiter, schema) if _is_regular(piece, delimiter) else None
+    if cells is not None:
+        # No row is too long, so without quoted cells the right total means that none is too short.
+        if _may_be_short(cells, padding) and (
+            b'"' in piece or piece.count(delimiter.encode()) != cells.height * (cells.width - 1)
+        ):
+            deque(_checked(piece, delimiter, cells.width, padding, first), maxlen=0)
+        return cells
+    if pl.Float64 in schema.values():
         raise NotPlainError
     rows = list(_checked(piece, delimiter, len(schema), padding, first))
     return pl.DataFrame(rows, schema=schema, orient="row")
 
 
-def _is_regular(piece: bytes, delimiter: str) -> bool:
-    if delimiter == " " or (b"\r" in piece and _LONE_CR.search(piece)):
+def _split_in_place(
+    file: IO[bytes], delimiter: str, schema: pl.Schema, padding: int, skip: int
+) -> pl.DataFrame | None:
+    """A whole file that needs no care, split without being copied. None for any other file."""
+    if isinstance(file, gzip.GzipFile):
+        return None
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        if len(content) < _HEAD_BYTES or not _is_regular(content, delimiter):
+            return None
+    file.seek(0)
+    cells = _by_polars(file, delimiter, schema, skip)
+    return None if cells is None or _may_be_short(cells, padding) else cells
+
+
+def _by_polars(
+    text: bytes | IO[bytes], delimiter: str, schema: pl.Schema, skip: int = 0
+) -> pl.DataFrame | None:
+    try:
+        return pl.read_csv(
+            text,
+            has_header=False,
+            skip_lines=skip,
+            separator=delimiter,
+            schema=schema,
+            missing_columns="insert",
+        )
+    except (pl.exceptions.PolarsError, OSError):  # OSError: it began like a compressed stream.
+        return None
+
+
+def _is_regular(text: bytes | mmap.mmap, delimiter: str) -> bool:
+    if delimiter == " " or (text.find(b"\r", 0) >= 0 and _LONE_CR.search(text)):
         return False
-    if b'"' not in piece or b' "' not in piece:
+    if text.find(b'"', 0) < 0 or text.find(b' "', 0) < 0:
         return True
-    return not re.search(b'[%s\n] +"' % re.escape(delimiter.encode()), b"\n" + piece)
+    spaced = re.compile(b'[%s\n] +"' % re.escape(delimiter.encode()))
+    return not (spaced.search(text) or re.match(b' +"', text))
 
 
-def _check_widths(
-    piece: bytes, delimiter: str, cells: pl.DataFrame, padding: int, first: int
-) -> None:
-    # No row is too long, so without quoted cells the right total means that none is too short.
-    if b'"' in piece or piece.count(delimiter.encode()) != cells.height * (cells.width - 1):
-        for _ in _checked(piece, delimiter, cells.width, padding, first):
-            pass
+def _may_be_short(cells: pl.DataFrame, padding: int) -> bool:
+    """Polars fills a short row with nulls, which would hide a lost cell."""
+    return cells.to_series(cells.width - padding - 1).has_nulls()
 
 
 def _checked(

@@ -91,8 +91,7 @@ class Grid:
 
 def numbered(cells: pl.DataFrame, first: int) -> Block:
     """A block whose rows count up from `first`. Refuses a cell that is too long."""
-    text = [column for column in cells.get_columns() if column.dtype == pl.String]
-    if text:
+    if text := cells.select(pl.col(pl.String)).get_columns():
         flat = pl.concat(text)
         for index in (flat.str.len_bytes() > MAX_CELL_CHARACTERS).arg_true():
             if len(flat[index]) > MAX_CELL_CHARACTERS:
@@ -103,8 +102,9 @@ def numbered(cells: pl.DataFrame, first: int) -> Block:
 def without_blank_rows(block: Block) -> Block:
     """The rows that have something in some cell."""
     # Nearly always the first column that is tried clears every row, and numbers are quickest.
-    columns = sorted(block.cells.get_columns(), key=lambda column: column.dtype == pl.String)
-    suspects = _is_blank(columns[0]).arg_true()
+    dtypes = block.cells.dtypes
+    tried = dtypes.index(pl.Float64()) if pl.Float64 in dtypes else 0
+    suspects = _is_blank(block.cells.to_series(tried)).arg_true()
     if suspects.is_empty():
         return block
     rest = block.cells[suspects].get_columns()

@@ -120,10 +120,13 @@ def find_header(sample: list[Row], options: ReadOptions, expected: Expected) -> 
 
 def _choose(sample: list[Row], evidence: "_Evidence", start: int, expected: Expected) -> int | None:
     named = row_with_names(sample, expected)
-    if named is not None and (named <= start or not evidence.looks_like_data(named)):
-        # An expected name that comes again further down its column is a value, not a name.
-        if named < start or evidence.recurring(named) == 0 or len(expected.names) > 1:
-            return named
+    # An expected name that comes again further down its column is a value, not a name.
+    if (
+        named is not None
+        and (named <= start or not evidence.looks_like_data(named))
+        and (named < start or not evidence.recurring(named) or len(expected.names) > 1)
+    ):
+        return named
     above = [index for index in range(start) if not evidence.is_title(index)]
     if above:
         # Rows of group names or of units repeat themselves, and so have fewer distinct cells.
@@ -164,7 +167,7 @@ class _Evidence:
         """Whether a row is blank, or is a few words that do not span the table."""
         row = self.sample[index]
         cells = [cell for cell in row if cell]
-        if not cells or row[0].startswith("#") and not any(row[self.width - 1 :]):
+        if not cells or (row[0].startswith("#") and not any(row[self.width - 1 :])):
             return True
         short = len(cells) < self.width and len(cells) <= max(2, self.width // 4)
         if not short or (

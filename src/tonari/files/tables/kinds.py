@@ -7,7 +7,7 @@ import polars as pl
 
 from .cells import MARKERS, as_words
 from .identifiers import identifier_kind, named_as_id
-from .numbers import Numbers, extremes
+from .numbers import Numbers
 
 NUMBER, CATEGORY = "number", "category"
 
@@ -58,7 +58,7 @@ def number_kinds(
 
     `header` gives the header cell of each column, and `first` is the table's first column.
     """
-    low, high = extremes(numbers.values)
+    low, high, _ = numbers.summary
     glance = np.sort(numbers.values[:, :_GLANCE], axis=1)
     whole = ((glance == np.floor(glance)) | np.isnan(glance)).all(axis=1)
     varied = (glance[:, 1:] > glance[:, :-1]).sum(axis=1) + 1 >= 0.8 * (~np.isnan(glance)).sum(

@@ -149,8 +149,10 @@ def _match(grid: Grid, layout: Layout, label: str | None) -> dict[str, str]:
     for names in (grid.names, grid.real_names):
         own = [name for name in names if name != (label or grid.target)]
         forms = [(layout.columns, names), (unlabelled_columns, own), (layout.features, own)]
+        if len(own) < len(names):
+            del forms[0]  # The label's place is known, and need not be what it was in training.
         for form, columns in forms:
-            if len(form) == len(columns):
+            if form and len(form) == len(columns):
                 if layout.named or grid.header is not None:
                     message = "Matched the columns to the model's by position, for lack of names."
                     grid.decisions.append(Decision("by-position", message))

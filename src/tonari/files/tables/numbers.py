@@ -6,6 +6,7 @@ is parsed once per distinct text. So the cost follows the number of cells, not o
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +48,12 @@ class Flaws(NamedTuple):
     ambiguous: NDArray[np.intp] = _NO_CELLS
 
 
+class Summary(NamedTuple):
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
+    gaps: NDArray[np.intp]
+
+
 @dataclass
 class Numbers:
     """A table's cells read as numbers.
@@ -61,6 +68,17 @@ class Numbers:
     flaws: dict[str, Flaws] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     markers: dict[str, set[str]] = field(default_factory=dict)
+
+    @cached_property
+    def summary(self) -> Summary:
+        """Each column's least and greatest number, NaN if it has none, and its count of NaNs."""
+        low = self.values.min(axis=1, initial=np.inf)
+        high = np.fmax.reduce(self.values, axis=1, initial=np.nan)
+        gaps = np.zeros(len(low), dtype=np.intp)
+        for place in np.flatnonzero(np.isnan(low)):
+            low[place] = np.fmin.reduce(self.values[place])
+            gaps[place] = np.count_nonzero(np.isnan(self.values[place]))
+        return Summary(low, high, gaps)
 
 
 def decimal_mark(cells: pl.Series) -> str | None:
@@ -91,13 +109,14 @@ def read_numbers(
             numbers.values = typed.to_numpy(order="fortran", writable=True).T
     if is_text.any() and cells.height:
         _read_text(numbers, cells, np.flatnonzero(is_text), dialect, missing, units)
-    for marker in (
-        pl.Series(list(missing), dtype=pl.String)
-        .str.replace(",", ".", literal=True)
-        .cast(pl.Float64, strict=False)
-        .drop_nulls()
-        .drop_nans()
-    ):
+    for name, unit in (units or {}).items():
+        if unit == "%" and name not in numbers.units:
+            # 0.12 may be 12% or 0.12%, so a column of percentages must show its sign.
+            bare = np.flatnonzero(~np.isnan(numbers.values[names.index(name)]))
+            numbers.units[name] = unit
+            numbers.flaws.setdefault(name, Flaws(bare))
+    codes = pl.Series([marker.replace(",", ".") for marker in missing], dtype=pl.String)
+    for marker in codes.cast(pl.Float64, strict=False).drop_nulls().drop_nans():  # Such as -999.
         numbers.values[numbers.values == marker] = np.nan
     return numbers
 
@@ -136,10 +155,6 @@ def _read_text(
             unit = None if units is None else units.get(name, "")
             _judge(numbers, name, column, odd[part] - place * height, codes[part], parsed, unit)
     numbers.values[columns] = values.reshape(len(columns), height)
-    for name in {name for name, unit in (units or {}).items() if unit == "%"} - set(numbers.units):
-        # 0.12 may be 12% or 0.12%, so a column of percentages must show its sign.
-        bare = np.flatnonzero(~np.isnan(numbers.values[numbers.names.index(name)]))
-        numbers.flaws.setdefault(name, Flaws(bare))
 
 
 class _Parsed(NamedTuple):
@@ -251,7 +266,7 @@ def check_numbers(
                 f"{cell(name, flaws.ambiguous[0])} could have a decimal mark or a thousands "
                 "separator. Give the file's decimal mark with --decimal . or --decimal ,"
             )
-    low, high = extremes(numbers.values)
+    low, high, _ = numbers.summary
     for place in np.flatnonzero((low < -MAX_MAGNITUDE) | (high > MAX_MAGNITUDE)):
         if numbers.names[place] in used:
             index = int(np.argmax(np.abs(numbers.values[place]) > MAX_MAGNITUDE))
@@ -259,11 +274,3 @@ def check_numbers(
                 f"{cell(numbers.names[place], index)} is beyond ±{MAX_MAGNITUDE:g}, the limit for "
                 "a distance. Correct the cell, or name it with --missing."
             )
-
-
-def extremes(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The least and greatest number of each column; NaN where it has none."""
-    return (
-        np.fmin.reduce(values, axis=1, initial=np.nan),
-        np.fmax.reduce(values, axis=1, initial=np.nan),
-    )

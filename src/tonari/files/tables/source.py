@@ -22,7 +22,7 @@ _GZIP, _ZIP, _XLS, _PARQUET, _NPY = b"\x1f\x8b", b"PK\3\4", b"\xd0\xcf\x11\xe0",
 
 @contextmanager
 def naming_errors(source: StrPath) -> Iterator[None]:
-    """Turn whatever goes wrong with reading in the block into a `TableError` that names the file."""
+    """Turn whatever goes wrong with reading into a `TableError` that names the file."""
     try:
         yield
     except (TableError, OSError, EOFError, zlib.error) as error:

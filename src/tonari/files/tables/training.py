@@ -1,10 +1,10 @@
 """Reading a training table, and deciding what its columns are."""
 
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from ..atomic import StrPath
@@ -96,7 +96,13 @@ def _table(
     classes = find_classes(labels)
     numbers, numeric = _numbers(grid, block, roles, options)
     if options.missing is None:
-        missing.update(*(used for name, used in numbers.markers.items() if name in numeric))
+        # A marker proves itself only beside numbers: a column of None and NA alone may be words.
+        proven = {
+            name
+            for name, high in zip(numbers.names, numbers.summary.high, strict=True)
+            if name in numeric and not math.isnan(high)
+        }
+        missing.update(*(used for name, used in numbers.markers.items() if name in proven))
         if not missing.isdisjoint(classes):
             block, labels = labelled_rows(whole, roles.target, missing)
             classes = find_classes(labels)
@@ -187,7 +193,7 @@ def _column_decisions(grid: Grid, kinds: dict[str, str], layout: Layout) -> Iter
 def _cell_decisions(
     block: Block, numbers: Numbers, words: dict[str, pl.Series], layout: Layout
 ) -> Iterator[Decision]:
-    gaps = dict(zip(numbers.names, np.isnan(numbers.values).sum(axis=1).tolist(), strict=True))
+    gaps = dict(zip(numbers.names, numbers.summary.gaps.tolist(), strict=True))
     for name, column in words.items():
         flaws = numbers.flaws.get(name)
         if flaws and 0 < flaws.words.size < len(column) - gaps[name]:

@@ -40,25 +40,48 @@ def _reading(kind: str) -> Iterator[None]:
 
 
 def open_parquet(file: IO[bytes]) -> Grid:
-    """A Parquet file. A column of equally long lists, such as embeddings, is one column here."""
+    """A Parquet file. A column of lists of numbers, such as embeddings, becomes many columns."""
     with _reading("Parquet"):
         frame = pl.scan_parquet(file)
-        written = frame.collect_schema().names()
-        check_width(len(written))
+        schema = frame.collect_schema()
+        check_width(len(schema))
         height = frame.select(pl.len()).collect().item()
+        sizes = {
+            at: frame.select(pl.nth(at).cast(pl.List(dtype.inner)).list.len().max())
+            .collect()
+            .item()
+            for at, dtype in enumerate(schema.dtypes())
+            if isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_float()
+        }
+    check_width(len(schema) + sum(size - 1 for size in sizes.values() if size))
+    written = [
+        part
+        for at, name in enumerate(schema)
+        for part in [f"{name}_{n + 1}" for n in range(sizes.get(at) or 0)] or [name.strip()]
+    ]
     if not written:
         raise TableError("The file is empty.")
-    names = unique_names(name.strip() for name in written)
+    names = unique_names(written)
 
     def blocks(_: Collection[str]) -> Iterator[Block]:
         starts = _block_starts(height, len(names))
         for start in starts:
             with _reading("Parquet"):
-                cells = frame.slice(start, starts.step).collect()
-            cells.columns = names
-            yield numbered(cells, start + 1)
+                stored = frame.slice(start, starts.step).collect().get_columns()
+            parts = [part for at, c in enumerate(stored) for part in _spread(c, sizes.get(at))]
+            yield numbered(pl.DataFrame(dict(zip(names, parts, strict=True))), start + 1)
 
     return Grid(names, blocks, written)
+
+
+def _spread(column: pl.Series, size: int | None) -> list[pl.Series]:
+    """A column of lists as `size` columns, or any other column as it is."""
+    if not size:
+        return [column]
+    lists = column.arr.to_list() if column.dtype == pl.Array else column
+    if (lists.list.len() != size).any():
+        raise TableError(f"The lists in column {quote(column.name)} differ in length.")
+    return lists.list.to_array(size).arr.to_struct().struct.unnest().get_columns()
 
 
 def open_npy(file: IO[bytes]) -> Grid:
@@ -86,7 +109,7 @@ def open_npz(file: IO[bytes], options: ReadOptions, expected: Expected) -> Grid:
         others = [key for key in keys if key not in _LABEL_ARRAYS]
         found = [key for key in usual if key in keys][:1] or others
         key = options.sheet or (found[0] if len(found) == 1 else None)
-        if key not in keys:
+        if key is None or key not in keys:
             raise TableError(
                 f"Choose the array of features with --sheet: {listing(keys, most=30)}."
             )

@@ -11,15 +11,20 @@ from .grid import Dialect, Expected, Grid, numbered, without_blank_rows
 from .header import Row, find_header, first_rows, row_with_names
 from .messages import Decision, TableError, listing, quote
 from .names import match_names
+from .numbers import decimal_mark
 from .options import ReadOptions
 
 
 def open_workbook(file: IO[bytes], options: ReadOptions, expected: Expected) -> Grid:
     """Read the sheet that holds the table, with every cell as text."""
-    decimal = options.decimal or "."
     try:
         book = CalamineWorkbook.from_filelike(file)
         sheet = _choose_sheet(book, options, expected)
+        # Real numbers are written with the mark of the numbers that were typed as text.
+        typed = [
+            cell for row in sheet.to_python(nrows=500) for cell in row if isinstance(cell, str)
+        ]
+        decimal = options.decimal or decimal_mark(pl.Series(typed, dtype=pl.String)) or "."
         rows = list(_rows(sheet, decimal))
     except CalamineError as error:
         raise TableError(f"The file is not a workbook that can be read: {error}") from None

@@ -63,7 +63,7 @@ def write_table(
     is_text = suffix not in (".parquet", ".pq", ".xlsx")
     if suffix in _UNWRITTEN or (name.endswith(".gz") and not is_text):
         raise TableError(
-            f"Cannot write {path}: the formats are .csv, .tsv, .csv.gz, .tsv.gz, .parquet and .xlsx."
+            f"Cannot write {path}: the formats are .csv and .tsv (also .gz), .parquet and .xlsx."
         )
     try:
         with atomic_write(path, inputs) as file:
