@@ -1,11 +1,13 @@
 """From a file's bytes to UTF-8, in pieces that end where a row ends."""
 
 import codecs
+import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import IO
 
 from .limits import MAX_CELL_CHARACTERS, MAX_ROW_BYTES
-from .messages import Decision, TableError
+from .messages import Decision, TableError, quote
 
 # What spreadsheets save. Offered every codec, the detector takes Windows-1252 for rarer ones.
 _ENCODINGS = [
@@ -72,7 +74,10 @@ class Decoder:
                 "If it is text, name the encoding with --encoding."
             )
         self.encoding = best.encoding
-        message = f"Read the text as {self.encoding} (--encoding overrides)."
+        # A few short words can fit several encodings, and only their owner can tell which.
+        foreign = (word for word in re.split(r"[,;\t\r\n]", str(best)) if not word.isascii())
+        example = "".join(f", which gives {quote(word)}" for word in islice(foreign, 1))
+        message = f"Read the text as {self.encoding}{example} (--encoding overrides)."
         self.decisions.append(Decision("encoding", message))
 
     def _decode(self, decoder: codecs.IncrementalDecoder, raw: bytes) -> bytes:

@@ -45,7 +45,7 @@ def open_delimited(file: IO[bytes], options: ReadOptions, expected: Expected) ->
         if len(list(islice(_LINE_END.finditer(head), 10))) == 10:
             break
     text = head.decode()
-    delimiter = options.delimiter or _find_delimiter(text, options)
+    delimiter = options.delimiter or _find_delimiter(text, options, expected)
     if options.delimiter is None and delimiter not in ",\t":
         decisions.append(Decision("delimiter", f"Cells are separated by {quote(delimiter)}."))
     sample = first_rows(_records(text, delimiter, first=1), options)
@@ -89,7 +89,7 @@ def open_delimited(file: IO[bytes], options: ReadOptions, expected: Expected) ->
     return Grid(names, blocks, header.written, dialect, decisions, plain, header.padding)
 
 
-def _find_delimiter(text: str, options: ReadOptions) -> str:
+def _find_delimiter(text: str, options: ReadOptions, expected: Expected) -> str:
     """The delimiter that gives most rows the same width, and then the most numbers."""
     if declared := re.match(r'"?sep=([\t -!#-~])"?[,;\t]*[\r\n]', text):
         return declared[1]
@@ -97,7 +97,8 @@ def _find_delimiter(text: str, options: ReadOptions) -> str:
     if len(present) == 1 and text.count(present[0], 0, 10_000) >= text.count("\n", 0, 10_000):
         return present[0]
     best, best_score = ",", (0, 0.0)
-    for delimiter in [*present, " "]:
+    one_column = not expected.training and len(expected.names) == 1
+    for delimiter in present if one_column else [*present, " "]:
         rows: list[Row] = []
         # A wrong delimiter makes cells too long or rows too wide; what was read so far counts.
         with suppress(TableError):
@@ -128,9 +129,10 @@ def _records(text: str, delimiter: str, first: int, strict: bool = False) -> Ite
     if delimiter == " ":
         text = re.sub(r"(?<! ) +(?=[\r\n]|\Z)", "", text)
     elif strict:
-        text = re.sub(rf'(?<!")" +(?=[{escaped}\r\n]|\Z)', '"', text)
-    # Spaces after a delimiter belong to the cell, unless they would hide a quotation mark.
-    skip = delimiter == " " or not strict or re.search(rf'(?m)(?:^|{escaped}) +"', text) is not None
+        # Spaces belong to a cell, except outside its quotation marks.
+        padded = rf'(?<![^{escaped}\r\n]) *+("(?:[^"]++|"")*+") *+(?=[{escaped}\r\n]|\Z)'
+        text = re.sub(padded, r"\1", text)
+    skip = delimiter == " " or not strict
     lines = io.StringIO(text, newline="")
     row = first
     try:
@@ -197,6 +199,8 @@ def _by_polars(
 def _is_regular(text: bytes | mmap.mmap, delimiter: str) -> bool:
     if delimiter == " " or (text.find(b"\r", 0) >= 0 and _LONE_CR.search(text)):
         return False
+    if re.search(b'[%s\n]"[\r\n]*\\Z' % re.escape(delimiter.encode()), b"\n" + text[-8:]):
+        return False  # Polars panics at a quoted cell that opens as the text ends.
     if text.find(b'"', 0) < 0 or text.find(b' "', 0) < 0:
         return True
     spaced = re.compile(b'[%s\n] +"' % re.escape(delimiter.encode()))

@@ -91,7 +91,7 @@ class Grid:
 
 def numbered(cells: pl.DataFrame, first: int) -> Block:
     """A block whose rows count up from `first`. Refuses a cell that is too long."""
-    if text := cells.select(pl.col(pl.String)).get_columns():
+    if text := [cells.to_series(at) for at, dtype in enumerate(cells.dtypes) if dtype == pl.String]:
         flat = pl.concat(text)
         for index in (flat.str.len_bytes() > MAX_CELL_CHARACTERS).arg_true():
             if len(flat[index]) > MAX_CELL_CHARACTERS:

@@ -130,7 +130,8 @@ def _choose(sample: list[Row], evidence: "_Evidence", start: int, expected: Expe
     above = [index for index in range(start) if not evidence.is_title(index)]
     if above:
         # Rows of group names or of units repeat themselves, and so have fewer distinct cells.
-        return max(above, key=lambda index: (len(set(sample[index]) - {""}), index))
+        # Of equals the last is taken, unless it has numbers: then it is data with a slip in it.
+        return max(above, key=lambda at: (len(set(sample[at]) - {""}), -evidence.counts(at)[0], at))
     return start if evidence.names_without_numbers(start, expected.header) else None
 
 
@@ -151,7 +152,7 @@ class _Evidence:
             if numbers > words:
                 self.numeric.add(at)
 
-    def _counts(self, index: int) -> tuple[int, int]:
+    def counts(self, index: int) -> tuple[int, int]:
         """How many numbers and words a row has in the columns of numbers."""
         return _numbers_and_words([self.columns[at][index] for at in self.numeric])
 
@@ -179,12 +180,14 @@ class _Evidence:
 
     def looks_like_data(self, index: int) -> bool:
         """Whether a row has numbers, or at least no words, where the table has numbers."""
-        numbers, words = self._counts(index)
+        numbers, words = self.counts(index)
+        if words == 1 and self.recurring(index):
+            return True  # One slip, in a row whose other words are values.
         return not words or (numbers > words and not self._counts_up(index))
 
     def is_units(self, index: int) -> bool:
         """Whether a row has only words where the table has numbers: more than one slip."""
-        numbers, words = self._counts(index)
+        numbers, words = self.counts(index)
         return numbers == 0 and words >= 2 and not self.recurring(index)
 
     def first_data_row(self) -> int:

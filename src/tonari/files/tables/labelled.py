@@ -108,5 +108,5 @@ def feature_frame(
 
 
 def pick(cells: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-    """Columns by name. Polars's own `select` would take the names "*" and "^a$" for patterns."""
+    """Columns by name, without the cost of a query over thousands of columns."""
     return pl.DataFrame([cells.get_column(name) for name in names])

@@ -16,7 +16,7 @@ from .labelled import Table, feature_frame, labelled_rows, pick, unlabelled, wit
 from .labels import class_order, respell
 from .layout import Layout
 from .messages import Decision, TableError, counted, listing, quote
-from .names import find_columns, match_names
+from .names import columns_there, find_columns, match_names
 from .numbers import check_numbers, read_numbers
 from .options import ReadOptions
 from .source import naming_errors, open_grid
@@ -141,7 +141,7 @@ def _match(grid: Grid, layout: Layout, label: str | None) -> dict[str, str]:
         if layout.named:
             raise TableError(
                 f"The model needs {counted(len(absent), 'column')} that the table lacks: "
-                f"{listing(absent, most=30)}. The table has {listing(grid.names, most=30)}."
+                f"{listing(absent, most=30)}. {columns_there(grid.names)}"
             )
 
     # By position: the training file's columns, those without the label, or just the features.

@@ -21,8 +21,12 @@ def position_name(index: int) -> str:
 
 
 def unique_names(names: Iterable[str]) -> list[str]:
-    """Blank names replaced by position, and repeats numbered: x, x_2, x_3."""
+    """Blank names replaced by position, and repeats numbered: x, x_2, x_3.
+
+    Polars takes the names "*" and "^...$" for patterns, so those get an underscore.
+    """
     filled = [name or position_name(index) for index, name in enumerate(names)]
+    filled = [n + "_" if n == "*" or (n[0], n[-1]) == ("^", "$") else n for n in filled]
     taken = set(filled)
     uses: Counter[str] = Counter()
     unique = []
@@ -57,6 +61,12 @@ def _by_fold(names: Iterable[str]) -> dict[str, str]:
     return {key: name for key, name in pairs if uses[key] == 1}
 
 
+def columns_there(names: Sequence[str]) -> str:
+    """What to say after a column was not found."""
+    garbled = "" if all(map(str.isascii, names)) else " If that looks garbled, give --encoding."
+    return f"The columns are {listing(names, most=30)}.{garbled}"
+
+
 def is_position(column: str) -> bool:
     """Whether a user's word for a column could be a position."""
     return column in ("first", "last") or (column.isdecimal() and len(column) < 10)
@@ -74,7 +84,7 @@ def find_columns(wanted: Sequence[str], names: Sequence[str], named: bool, flag:
                 found[column] = names[position - 1]
                 continue
         advice = (
-            f"The columns are {listing(names, most=30)}."
+            columns_there(names)
             if named
             else f"No header was found, so give a position from 1 to {len(names)} or 'last', "
             "or name the header with --header-row."

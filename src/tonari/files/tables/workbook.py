@@ -60,9 +60,10 @@ def _choose_sheet(
                 f"--sheet: there is no sheet {quote(options.sheet)}. "
                 f"The sheets are {listing(names, most=30)}."
             )
-        return book.get_sheet_by_name(name)
+        return book.get_sheet_by_name(name, load_merged_cells=False)
     visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    sheets = [sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.height]
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in visible]
+    sheets = [sheet for sheet in sheets if sheet.height]
     if not sheets:
         raise TableError("The workbook is empty.")
     # Cover pages and notes are narrow, and do not have the columns that are looked for.
