@@ -56,6 +56,7 @@ def test_columns_that_are_left_out_unless_asked_for(train, name, values, kind):
         ("income", sorted(LONG)),
         ("pixel7", RANDOM.permutation(256)[:N]),
         ("humid", LONG),
+        ("%", LONG),
         ("V1", [n * 100 for n in LONG]),
         ("V1", [n + 500_000 * (at % 2) for at, n in enumerate(LONG)]),
     ],

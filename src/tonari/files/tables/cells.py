@@ -1,5 +1,6 @@
 """Cells as text, and the texts that mean "missing"."""
 
+import unicodedata
 from collections.abc import Collection
 
 import polars as pl
@@ -42,10 +43,16 @@ def as_text(column: pl.Series) -> pl.Series:
 def as_words(column: pl.Series, missing: Collection[str] = ()) -> pl.Series:
     """Labels or categories: without padding, with accents composed, and null where missing."""
     text = as_text(column)
-    distinct = text.unique().drop_nulls()
-    tidy = distinct.str.strip_chars(PADDING).str.normalize("NFC")
-    tidy = tidy.str.replace_all("\xa0", " ", literal=True)
-    tidy = tidy.set(tidy.is_in(["", *missing]), None)
-    if tidy.equals(distinct):
-        return text
-    return text.replace_strict(distinct, tidy, default=None, return_dtype=pl.String)
+    changes = {}
+    for cell in distinct(text):
+        word = unicodedata.normalize("NFC", cell.strip(PADDING)).replace("\xa0", " ")
+        if word != cell or not word or word in missing:
+            changes[cell] = None if not word or word in missing else word
+    return text.replace(changes) if changes else text
+
+
+def distinct(text: pl.Series) -> list[str]:
+    """The different texts in a column, in no order."""
+    # A Polars query costs as much as hashing a thousand cells, which tells in a wide table.
+    cells = set(text.to_list() if len(text) < 1000 else text.unique().to_list())
+    return list(cells - {None})

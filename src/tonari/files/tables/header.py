@@ -46,11 +46,8 @@ def first_rows(rows: Iterable[Row], options: ReadOptions) -> list[Row]:
         sample.append([cell.strip(PADDING) for cell in row])
         if any(sample[-1]) and len(sample) > (options.header_row or 0):
             cells, filled = cells + len(row), filled + 1
-        if (
-            filled >= _SAMPLE_ROWS
-            or (cells >= _SAMPLE_CELLS * _FEWEST_ROWS)
-            or (cells >= _SAMPLE_CELLS and filled >= _FEWEST_ROWS)
-        ):
+        long_enough = filled >= _SAMPLE_ROWS or (filled > 1 and len(sample) > _SAMPLE_CELLS)
+        if long_enough or (cells >= _SAMPLE_CELLS and filled >= _FEWEST_ROWS):
             break
     return sample
 

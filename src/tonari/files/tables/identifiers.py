@@ -17,7 +17,7 @@ _ID_ENDINGS = (
     *("编号", "編號", "序号", "番号", "번호", "номер"),
 )
 _ID_NAMES = {
-    *("", "#", "index", "idx", "row", "rownames", "rownum", "unnamed", "index level", "serial"),
+    *("#", "index", "idx", "row", "rownames", "rownum", "unnamed", "index level", "serial"),
     *("sno", "record", "case", "sample", "subject", "patient", "customer", "account", "phone"),
     *("userid", "rowid", "customerid", "patientid", "passengerid", "ticket", "invoice", "order"),
 }
@@ -46,10 +46,13 @@ def identifier_kind(
     distinct = 1 + np.count_nonzero(np.diff(ordered))
     if (ordered != np.floor(ordered)).any():
         return None
-    nameless = name is None or _PLACEHOLDER.fullmatch(name) is not None
+    nameless = not name or _PLACEHOLDER.fullmatch(name) is not None
     words = " ".join(_WORDS.findall(name or "")).lower()
     sure = not nameless and named_as_id(name or "")
-    hinted = sure or (not nameless and (words in _ID_NAMES or f" {words}".endswith(_ID_ENDINGS)))
+    # A data frame's index is saved as a first column with a blank name.
+    is_index = is_first and name == ""
+    suggestive = words in _ID_NAMES or f" {words}".endswith(_ID_ENDINGS)
+    hinted = sure or is_index or (suggestive and not nameless)
 
     if distinct == count == len(values) and ordered[-1] - ordered[0] == count - 1:
         # Years are consecutive too, but neither start at 1 nor run into the thousands.
@@ -61,7 +64,7 @@ def identifier_kind(
     if distinct < 0.9 * count or ordered[0] < 0:
         return None
     if hinted:
-        return "id" if count >= _FEW_ROWS or not words else None
+        return "id" if count >= _FEW_ROWS or is_index else None
     if nameless and count >= _FEW_ROWS and _looks_issued(ordered, is_first):
         return "id" if _explained_by_class(values[present], labels.filter(present)) < 0.1 else None
     return None

@@ -1,11 +1,12 @@
 """What each column of a training table is: numbers, categories, or something to leave out."""
 
+import re
 from collections.abc import Collection, Iterator
 
 import numpy as np
 import polars as pl
 
-from .cells import MARKERS, as_words
+from .cells import MARKERS, as_words, distinct
 from .identifiers import identifier_kind, named_as_id
 from .numbers import Numbers
 
@@ -20,7 +21,7 @@ LEFT_OUT = {
     "empty": "empty",
 }
 
-_DATE = (
+_DATE = re.compile(
     r"^(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2})(?:[ T].*)?$|^\d\d?:\d\d:\d\d"
 )
 # An id is mostly distinct from its first rows on, which spares sorting the other columns.
@@ -81,16 +82,15 @@ def text_kind(column: pl.Series) -> str:
     """`CATEGORY`, or the reason to leave a column of words out."""
     words = as_words(column, MARKERS)
     present = len(words) - words.null_count()
-    distinct = words.unique().drop_nulls()
-    if len(distinct) <= 1:
+    values = distinct(words)
+    if len(values) <= 1:
         # One word or nothing, as in a column of ticks, does tell rows apart.
         return "constant" if as_words(column).n_unique() == 1 else CATEGORY
-    if distinct.str.contains(_DATE).all():
+    if all(map(_DATE.match, values)):
         return "date"
-    nearly_unique = present >= 6 and len(distinct) >= 0.9 * present
-    many = len(distinct) > 20
-    if nearly_unique or (many and len(distinct) * 2 > present):
-        has_spaces = distinct.str.contains(" ", literal=True).any()
-        return "id" if nearly_unique and not has_spaces else "text"
-    sentences = (distinct.str.count_matches(" ", literal=True) >= 7).sum() * 2 > len(distinct)
+    nearly_unique = present >= 6 and len(values) >= 0.9 * present
+    many = len(values) > 20
+    if nearly_unique or (many and len(values) * 2 > present):
+        return "id" if nearly_unique and not any(" " in value for value in values) else "text"
+    sentences = sum(value.count(" ") >= 7 for value in values) * 2 > len(values)
     return "text" if many and sentences else CATEGORY

@@ -55,19 +55,16 @@ def _spelling(word: str) -> Decimal | str:
     return unicodedata.normalize("NFKC", word).casefold() if value is None else value
 
 
-def look_alikes(words: pl.Series) -> list[Decision]:
+def look_alikes(name: str, words: Sequence[str]) -> list[Decision]:
     """A note on values that differ only in case, width or a final full stop. They stay apart."""
-    distinct = words.unique().drop_nulls()
     alike = defaultdict(list)
-    for word in sorted(distinct) if len(distinct) <= _MOST_COMPARED else ():
+    for word in sorted(words) if len(words) <= _MOST_COMPARED else ():
         alike[_spelling(word.removesuffix("."))].append(word)
     groups = [group for group in alike.values() if len(group) > 1]
     if not groups:
         return []
-    message = (
-        f"In {quote(words.name)}, {listing(groups[0])} look alike but count as different values."
-    )
-    return [Decision("look-alike", message, (words.name,), len(groups))]
+    message = f"In {quote(name)}, {listing(groups[0])} look alike but count as different values."
+    return [Decision("look-alike", message, (name,), len(groups))]
 
 
 def respell(labels: pl.Series, classes: Sequence[str]) -> tuple[pl.Series, list[Decision]]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from ..atomic import StrPath
-from .cells import DOUBTFUL_MARKERS, SURE_MARKERS, as_words
+from .cells import DOUBTFUL_MARKERS, SURE_MARKERS, as_words, distinct
 from .grid import Block, Expected, Grid
 from .identifiers import named_as_id
 from .kinds import CATEGORY, LEFT_OUT, NUMBER, holds_numbers, number_kinds, text_kind
@@ -223,11 +223,11 @@ def _word_decisions(
         )
         yield Decision("marker-missing", message, (target,))
     for column in (labels, *words.values()):
-        distinct = column.unique()
-        if "NA" in distinct.to_list():
+        values = distinct(column)
+        if "NA" in values:
             what = "a class" if column is labels else "a category"
             message = (
                 f"'NA' in {quote(column.name)} is {what}, not missing (--missing NA overrides)."
             )
             yield Decision("marker-kept", message, (column.name,))
-        yield from look_alikes(distinct)
+        yield from look_alikes(column.name, values)

@@ -4,11 +4,13 @@ import datetime
 from collections.abc import Iterator
 from typing import IO
 
+import numpy as np
 import polars as pl
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from .grid import Dialect, Expected, Grid, numbered, without_blank_rows
+from .grid import Block, Dialect, Expected, Grid, without_blank_rows
 from .header import Row, find_header, first_rows, row_with_names
+from .limits import MAX_CELL_CHARACTERS, long_cell
 from .messages import Decision, TableError, listing, quote
 from .names import match_names
 from .numbers import decimal_mark
@@ -28,14 +30,19 @@ def open_workbook(file: IO[bytes], options: ReadOptions, expected: Expected) -> 
         rows = list(_rows(sheet, decimal))
     except CalamineError as error:
         raise TableError(f"The file is not a workbook that can be read: {error}") from None
+    for number, row in enumerate(rows, 1):
+        if any(row) and max(map(len, row)) > MAX_CELL_CHARACTERS:
+            raise long_cell(number)
     header = find_header(first_rows(rows, options), options, expected)
     decisions = header.decisions
     if options.sheet is None and len(book.sheet_names) > 1:
         message = f"Read the sheet {quote(sheet.name)} (--sheet overrides)."
         decisions.insert(0, Decision("sheet", message))
-    body = [[cell or None for cell in row] for row in rows[header.start :]]
+    # One stray cell far below the table makes a million empty rows, which are not worth building.
+    kept = [at for at in range(header.start, len(rows)) if any(rows[at])]
+    body = [[cell or None for cell in rows[at]] for at in kept]
     cells = pl.DataFrame(body, schema=dict.fromkeys(header.names, pl.String), orient="row")
-    block = without_blank_rows(numbered(cells, header.start + 1))
+    block = without_blank_rows(Block(cells, np.array(kept, dtype=np.int64) + 1))
     dialect = Dialect(decimal=decimal, bom=True)
     return Grid(
         header.names,
@@ -85,9 +92,10 @@ def _choose_sheet(
 def _rows(sheet: CalamineSheet, decimal: str) -> Iterator[Row]:
     """Every row from the sheet's first, without the empty columns at its left."""
     top, _ = sheet.start or (0, 0)
-    yield from ([""] * sheet.width for _ in range(top))
+    blank = [""] * sheet.width
+    yield from [blank] * top
     for row in sheet.to_python():
-        yield [_text(value, decimal) for value in row]
+        yield blank if row == blank else [_text(value, decimal) for value in row]
 
 
 def _text(value: object, decimal: str) -> str:
