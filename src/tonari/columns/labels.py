@@ -1,0 +1,98 @@
+"""Labels as codes into their sorted classes, and the weights of rows."""
+
+from typing import Any
+
+import numpy as np
+
+from tonari.columns.matrices import as_array, is_sparse
+from tonari.columns.schema import is_missing
+from tonari.runtime.arrays import Array, Floats
+
+
+def as_labels(y: Any, rows: int) -> Array:
+    """y as an array with one column per output."""
+    if y is None:
+        raise ValueError("A classifier requires y to be passed, but the target y is None.")
+    labels = y.toarray() if is_sparse(y) else as_array(y)
+    if labels.dtype == object and isinstance(y, list | tuple):
+        texts = all(isinstance(label, str) for label in labels.flat)
+        labels = labels.astype(str) if texts else labels
+    if labels.ndim not in (1, 2) or not all(labels.shape[1:]):
+        raise ValueError(
+            f"y must hold a label, or one per output, for each row: got {labels.shape}."
+        )
+    if len(labels) != rows:
+        raise ValueError(
+            f"Found input variables with inconsistent numbers of samples: X has {rows} rows and "
+            f"y has {len(labels)} labels."
+        )
+    return labels.reshape(rows, -1)
+
+
+def _encode_integers(labels: Array) -> tuple[Array, Array]:
+    """By counting where the range allows: a sort would cost as much as a search."""
+    low, high = int(labels.min()), int(labels.max())
+    if high - low > 4 * len(labels) + 1024 or high >= 1 << 62:
+        return np.unique(labels, return_inverse=True)
+    offsets = (
+        labels.astype(np.intp, copy=False) - low if low else labels.astype(np.intp, copy=False)
+    )
+    seen = np.zeros(high - low + 1, bool)
+    seen[offsets] = True
+    codes = np.cumsum(seen, dtype=np.int32) - 1
+    return (np.flatnonzero(seen) + low).astype(labels.dtype), codes.take(offsets)
+
+
+def _encode_objects(labels: Array) -> tuple[Array, Array]:
+    cells = labels.tolist()
+    distinct = set(cells)
+    if any(map(is_missing, distinct)):
+        raise ValueError("Input y contains NaN or None: every training row needs a label.")
+    _refuse_continuous(np.array([label for label in distinct if isinstance(label, float)]))
+    try:
+        classes = sorted(distinct)
+    except TypeError:
+        kinds = " and ".join(sorted({type(label).__name__ for label in distinct}))
+        raise ValueError(f"Unknown label type: y mixes {kinds}, which have no order.") from None
+    position = {label: code for code, label in enumerate(classes)}
+    codes = np.fromiter(map(position.__getitem__, cells), np.int32, len(cells))
+    return np.fromiter(classes, labels.dtype, len(classes)), codes
+
+
+def _refuse_continuous(values: Array) -> None:
+    if not np.isfinite(values).all():
+        raise ValueError("Input y contains NaN or infinity: every training row needs a label.")
+    if (values != np.rint(values)).any():
+        raise ValueError(
+            "Unknown label type: continuous. y holds fractions, as a regression target does; if "
+            "they do name classes, pass them as text."
+        )
+
+
+def encode_labels(labels: Array) -> tuple[Array, Array]:
+    """The sorted classes of one output, and each label's position among them."""
+    kind = labels.dtype.kind
+    if kind == "c":
+        raise ValueError("Complex data not supported as labels.")
+    if kind == "f":
+        _refuse_continuous(labels)
+    if kind in "biu" or (kind == "f" and float(np.abs(labels).max()) < 2.0**53):
+        classes, codes = _encode_integers(labels)
+    elif kind in "OUS":
+        classes, codes = _encode_objects(labels)
+    else:
+        classes, codes = np.unique(labels, return_inverse=True)
+    return classes, codes.astype(np.int32, copy=False)
+
+
+def as_weights(sample_weight: Any, rows: int) -> Floats | None:
+    """A checked copy of the rows' weights, or None if each counts once."""
+    if sample_weight is None:
+        return None
+    weights = np.array(as_array(sample_weight), np.float64)
+    weights = np.full(rows, weights) if weights.ndim == 0 else weights
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {rows} rows.")
+    if not (weights.min() >= 0 and weights.max() <= 1e100):
+        raise ValueError("sample_weight counts copies of a row: it must lie between 0 and 1e100.")
+    return None if (weights == 1).all() else weights

@@ -1,0 +1,80 @@
+"""Everything that a user chooses. The estimators' docstrings describe each field."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any
+
+from tonari.metrics.metric import Metric
+from tonari.search.choice import ALGORITHMS, Options
+from tonari.voting.rejection import Thresholds
+from tonari.voting.rule import option_number
+
+# These only affect how neighbours vote, so a fitted model can change them at no cost.
+VOTING_FIELDS = (
+    *("n_neighbors", "radius", "weights", "weight_params", "distance_ties", "vote_ties"),
+    *("min_confidence", "min_margin", "max_distance", "reject_label", "class_weight", "cost"),
+)
+
+
+def check_count(name: str, value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise ValueError(f"{name} is {value!r}; it must be a whole number, 1 or more.")
+    return int(value)
+
+
+def _check_within(name: str, value: Any, low: float, high: float) -> None:
+    if value is not None and not (isinstance(value, Real) and low <= float(value) <= high):
+        raise ValueError(f"{name} is {value!r}; it must be None or a number from {low} to {high}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    n_neighbors: int = 5
+    radius: float | None = None  # If set, every row within it votes, and n_neighbors is unused.
+    weights: Any = "uniform"
+    weight_params: Any = None
+    metric: Any = "minkowski"
+    p: float = 2
+    metric_params: Any = None
+    scale: str | None = None
+    distance_ties: str = "share"
+    vote_ties: str = "nearest"
+    random_state: Any = None
+    min_confidence: float | None = None
+    min_margin: float | None = None
+    max_distance: float | None = None
+    reject_label: Any = None
+    class_weight: Any = None
+    cost: Any = None
+    reduce: Any = None
+    algorithm: str = "auto"
+    n_jobs: int | None = None
+    device: Any = None
+
+    def __post_init__(self) -> None:
+        check_count("n_neighbors", self.n_neighbors)
+        option_number("algorithm", self.algorithm, ALGORITHMS)
+        _check_within("radius", self.radius, 0, math.inf)
+        _check_within("min_confidence", self.min_confidence, 0, 1)
+        _check_within("min_margin", self.min_margin, -1, 1)
+        _check_within("max_distance", self.max_distance, 0, math.inf)
+        if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
+            raise ValueError(
+                f"n_jobs is {self.n_jobs!r}; it must be None or a whole number, not 0."
+            )
+
+    @cached_property
+    def distance(self) -> Metric:
+        return Metric.parse(self.metric, self.p, self.metric_params, self.scale)
+
+    @cached_property
+    def thresholds(self) -> Thresholds:
+        ties = self.vote_ties == "reject"
+        return Thresholds(self.min_confidence, self.min_margin, self.max_distance, ties)
+
+    @property
+    def search_options(self) -> Options:
+        n_jobs = None if self.n_jobs is None else int(self.n_jobs)
+        return Options(self.algorithm, None if self.device is None else str(self.device), n_jobs)

@@ -1,0 +1,87 @@
+"""The classes of each output, and how the tags of training rows map to them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tonari.columns.labels import encode_labels
+from tonari.runtime.arrays import Array, Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """With one output a row's tag is its class code. With more, it names a combination of codes."""
+
+    classes: tuple[Array, ...]
+    codes: Array  # Shape (outputs, tags).
+
+    @classmethod
+    def single(cls, classes: Array) -> "Targets":
+        return cls((classes,), np.arange(len(classes), dtype=np.int32)[None])
+
+    @classmethod
+    def learn(cls, labels: Array) -> tuple["Targets", Array]:
+        """From labels of shape (rows, outputs); also each row's tag."""
+        classes, codes = zip(*(encode_labels(column) for column in labels.T), strict=True)
+        if len(classes) == 1:
+            return cls.single(classes[0]), codes[0]
+        combinations, tags = np.unique(np.stack(codes), axis=1, return_inverse=True)
+        return cls(classes, np.ascontiguousarray(combinations)), tags.ravel().astype(np.int32)
+
+    def extend(self, labels: Array) -> tuple["Targets", Array, Array]:
+        """With further labels: the new targets, what each old tag becomes, and the labels' tags."""
+        known = np.column_stack(
+            [c[codes] for c, codes in zip(self.classes, self.codes, strict=True)]
+        )
+        if labels.shape[1] != known.shape[1]:
+            raise ValueError(
+                f"y has {labels.shape[1]} outputs, but the model has {known.shape[1]}."
+            )
+        mixed = (known.dtype.kind in "US") != (labels.dtype.kind in "US")
+        targets, tags = Targets.learn(
+            np.concatenate([known, labels], dtype=object if mixed else None)
+        )
+        return targets, tags[: len(known)], tags[len(known) :]
+
+    def of_output(self, value: Any, output: int, name: str) -> Any:
+        """With several outputs, a setting may be a list that holds one value for each."""
+        if len(self.classes) == 1 or not isinstance(value, list | tuple):
+            return value
+        if len(value) != len(self.classes):
+            raise ValueError(f"{name} needs one entry for each of the {len(self.classes)} outputs.")
+        return value[output]
+
+
+def class_factors(class_weight: Any, classes: Array, weigh: Callable[[], Floats]) -> Floats:
+    """What each class's votes are multiplied by, given a way to get the weight of its rows."""
+    if class_weight is None:
+        return np.ones(len(classes))
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        totals = weigh()
+        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)  # type: ignore[no-any-return]
+    if not isinstance(class_weight, Mapping):
+        raise ValueError(
+            f"class_weight is {class_weight!r}; it must be None, 'balanced' or a dict."
+        )
+    labels = classes.tolist()
+    # A fold or a first batch may lack a class, so a stray key is an error only if a class is unnamed.
+    if (strays := set(class_weight) - set(labels)) and set(labels) - set(class_weight):
+        raise ValueError(f"class_weight names {strays}, which is not among the classes {classes}.")
+    factors = np.array([class_weight.get(label, 1.0) for label in labels], np.float64)
+    if not (np.isfinite(factors).all() and factors.min() >= 0):
+        raise ValueError("class_weight must hold finite numbers, none negative.")
+    return factors
+
+
+def cost_matrix(cost: Any, classes: Array) -> Floats | None:
+    if cost is None:
+        return None
+    matrix, size = np.array(cost, np.float64, order="C"), len(classes)
+    if matrix.shape != (size, size) or not (np.isfinite(matrix).all() and matrix.min() >= 0):
+        raise ValueError(
+            f"cost must be a {size} × {size} matrix of finite numbers, none negative: cost[i][j] "
+            "is the cost of predicting class j for a row of class i, in the order of classes_."
+        )
+    return matrix

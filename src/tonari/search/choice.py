@@ -1,0 +1,153 @@
+"""The one place that picks an engine. It goes by counted work, never by the clock."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tonari.metrics.bits import Bits
+from tonari.metrics.gauges import NARROW, Angular
+from tonari.metrics.metric import Metric
+from tonari.metrics.norms import Squares
+from tonari.metrics.pairwise import Pairwise
+from tonari.metrics.sparse import SparseRows
+from tonari.runtime.arrays import Matrix, frozen, spread_sample
+from tonari.search.collector import new_collector, work_done
+from tonari.search.engine import Engine
+from tonari.search.exhaustive import Blockwise, Exhaustive, pair_ns
+from tonari.search.inverted import Inverted
+from tonari.search.neighbors import Request
+from tonari.search.scan import plan
+from tonari.search.tree.engine import Tree
+
+ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
+# Up to this many columns a tree wins on any data.
+_ALWAYS_TREE = 6
+_TRIAL_ROWS = 4096
+
+
+class Options(NamedTuple):
+    algorithm: str = "auto"
+    device: str | None = None
+    n_jobs: int | None = None
+
+
+class Job(NamedTuple):
+    queries: int  # So far, the present ones included.
+    request: Request
+    probes: Callable[[], Any]  # A few prepared queries.
+
+
+def check_device(device: str | None, metric: Metric, rows: Matrix) -> None:
+    """Refuse at `fit` a device that is absent or cannot serve these rows."""
+    if device is not None:
+        from tonari.search import gpu
+
+        gpu.check(device, metric, rows)
+
+
+def _trial(engine: Engine, rows: int, job: Job, seats: float) -> float:
+    """The work that the engine counts for a typical query."""
+    probes = job.probes()
+    request = Request(seats, job.request.radius)
+    found = new_collector(len(probes), request, None, np.empty(rows, np.int32), None, 1 << 16)
+    engine.search(probes, found)
+    return work_done(found) / len(probes)
+
+
+def _seats(job: Job) -> float:
+    return job.request.seats + (job.request.leave_out is not None)
+
+
+def _typical_seats(job: Job) -> float:
+    return min(_seats(job), 1000) if job.request.radius == math.inf else 16
+
+
+def _tree_row_ns(width: int) -> float:
+    return 0.3 + 0.06 * width
+
+
+def _tree_build_ns(rows: int, width: int) -> float:
+    return 2e5 + rows * (10 + 2 * width + math.log2(1 + rows / 32) * (1 + 0.3 * width))
+
+
+def _scan_build_ns(rows: int, width: int) -> float:
+    return 5e5 + rows * (40 + 0.6 * width)
+
+
+def _subset(gauge: Any, size: int) -> Any:
+    rows = spread_sample(len(gauge.rows), size)
+    if isinstance(gauge, Angular):
+        gauge = gauge._replace(shifts=gauge.shifts[rows], gains=gauge.gains[rows])
+    return gauge._replace(rows=frozen(gauge.rows[rows]))
+
+
+def _tree_wins(gauge: Any, job: Job) -> bool:
+    """Compare the scan with what trees over two samples say a tree over all rows would visit."""
+    rows, width = len(gauge.rows), len(gauge.factors)
+    screen = plan.choose_screen(gauge, width)
+    visited = 0.5 if isinstance(gauge.norm, Squares) else 1
+    scan_ns = 1500 + 150 * _typical_seats(job) + visited * rows * plan.pair_ns(screen, width)
+    spare_ns = scan_ns + (_scan_build_ns(rows, width) - _tree_build_ns(rows, width)) / job.queries
+    if spare_ns <= 0 or spare_ns >= rows * _tree_row_ns(width):
+        return spare_ns > 0
+    size = min(rows, _TRIAL_ROWS)
+    few, more = (
+        _trial(Tree(_subset(gauge, n), 1), n, job, _seats(job)) for n in (size // 4 + 1, size)
+    )
+    growth = min(max(math.log(more / few, 4), 0), 1)
+    # The growth slows as a tree gets deeper than the data has dimensions.
+    visits = more * (rows / size) ** (0.75 * growth)
+    return bool(100 * _typical_seats(job) + visits * _tree_row_ns(width) < spare_ns)
+
+
+def _tree(gauge: Any, job: Job, options: Options) -> Tree:
+    tree = Tree(gauge, options.n_jobs)
+    tree.query_ns = 60 * _typical_seats(job) + 50 * min(
+        1.8 ** len(gauge.factors), len(gauge.rows) / 50
+    )
+    return tree
+
+
+def _scan(gauge: Any, job: Job, options: Options) -> Engine:
+    """In bytes, unless so many rows survive them that floats would be faster."""
+    (rows, width), seats = gauge.rows.shape, _typical_seats(job)
+    scan = plan.plan_scan(gauge, job.queries, seats, True, options.n_jobs)
+    if job.queries >= 256 and isinstance(scan.screen, plan.screens.ByteScreen):
+        wasted = _trial(scan, rows, job, _seats(job)) - 4 * seats - 50
+        if wasted * (30 + pair_ns(width)) > rows * width * plan.float_product_ns():
+            scan = plan.plan_scan(gauge, job.queries, seats, False, options.n_jobs)
+    scan.query_ns += 200 * seats
+    return scan
+
+
+def choose_engine(gauge: Any, job: Job, options: Options) -> tuple[Engine, float]:
+    """An engine for the job, and after how many queries in all to choose again.
+
+    An index is built only once the queries so far would have paid for it.
+    """
+    if isinstance(gauge, Pairwise):
+        return Blockwise(gauge), math.inf
+    if isinstance(gauge, SparseRows):
+        return Inverted(gauge), math.inf
+    if options.device is not None:
+        from tonari.search.gpu import DeviceScan
+
+        return DeviceScan(gauge, options.device, lambda: _scan(gauge, job, options)), math.inf
+    rows, width = len(gauge.rows), gauge.rows.shape[1]
+    narrow = not isinstance(gauge, Bits) and len(gauge.factors) <= NARROW
+    if narrow and options.algorithm in ("kd_tree", "ball_tree"):
+        return _tree(gauge, job, options), math.inf
+    again = 8 * job.queries + 128 if job.queries < 16_384 else math.inf
+    if options.algorithm == "brute":
+        return _scan(gauge, job, options), again
+    exhaustive = Exhaustive(gauge)
+    build_ns = (_tree_build_ns if narrow and width <= _ALWAYS_TREE else _scan_build_ns)(rows, width)
+    if job.queries * exhaustive.query_ns < build_ns:
+        return exhaustive, build_ns / exhaustive.query_ns
+    if narrow and len(gauge.factors) <= _ALWAYS_TREE:
+        return _tree(gauge, job, options), math.inf
+    if narrow and _tree_wins(gauge, job):
+        return _tree(gauge, job, options), math.inf
+    return _scan(gauge, job, options), again

@@ -1,0 +1,25 @@
+"""What every engine offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+from tonari.runtime.arrays import Array
+from tonari.search.collector import Collector
+
+
+class Engine(ABC):
+    """Immutable once built, so that any number of threads may search at once."""
+
+    # A rough time for one query, and the sizes of block that the engine works well on.
+    query_ns: float
+    fewest_queries = 1
+    most_queries = 8192
+
+    @abstractmethod
+    def search(self, queries: Any, found: Collector) -> None:
+        """Offer, for each prepared query, every wanted row that is not proven beyond its limit."""
+
+    def visiting_order(self, count: int, queries: Callable[[], Any]) -> Array | None:
+        """A faster order in which to take this many queries, if there is one."""
+        return None

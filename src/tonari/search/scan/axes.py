@@ -1,0 +1,58 @@
+"""Principal axes: where a few directions hold most of each distance, screen along those alone."""
+
+import numpy as np
+
+from tonari.runtime.arrays import Array
+from tonari.runtime.threads import in_blocks
+from tonari.search.scan.products import Multiplier
+
+_PROBES = 64
+
+
+def _times(points: Array, vectors: Array, n_jobs: int | None) -> Array:
+    """`points @ vectors.T`."""
+    multiply, out = Multiplier(vectors), np.empty((len(points), len(vectors)), np.float32)
+
+    def work(start: int, stop: int) -> None:
+        out[start:stop] = multiply(points[start:stop])[:, : len(vectors)]
+
+    in_blocks(work, len(points), vectors.size / 100, n_jobs)
+    return out
+
+
+def effective_rank(sample: Array) -> float:
+    """About how many directions the points fill: 1 / the mean squared cosine between them."""
+    few = sample[:: max(1, len(sample) // 128)]
+    dots = _times(few, few, 1).astype(np.float64)
+    sizes = np.diag(dots) + 1e-30
+    cosines = dots**2 / sizes / sizes[:, None]
+    return float(len(few) * (len(few) - 1) / max(cosines.sum() - np.trace(cosines), 1e-30))
+
+
+def principal_axes(sample: Array, width: int, count: int, n_jobs: int | None) -> Array:
+    """Orthonormal float64 axes, roughly in order of variance, by subspace iteration."""
+    sizes = np.sqrt(np.einsum("ij,ij->i", sample, sample))
+    directions = sample[:, :width] / np.maximum(sizes, 1e-15)[:, None]  # No outlier takes over.
+    by_column = np.ascontiguousarray(directions.T)
+    axes = directions[np.linspace(0, len(sample) - 1, count).astype(int)]
+    for _ in range(2):
+        moved = _times(by_column, _times(directions, axes, n_jobs).T, n_jobs)
+        axes = np.linalg.qr(moved.astype(np.float64))[0].T
+    return axes
+
+
+def _probe_squares(points: Array, n_jobs: int | None) -> Array:
+    """Squared distances from the first few points to all the others."""
+    sizes = np.einsum("ij,ij->i", points, points)
+    dots = _times(points[_PROBES:], points[:_PROBES], n_jobs)
+    return sizes[_PROBES:, None] + sizes[:_PROBES] - 2 * dots  # type: ignore[no-any-return]
+
+
+def crowding(sample: Array, axes: Array, counts: list[int], n_jobs: int | None) -> list[float]:
+    """For each count of axes: how many points seem as near as a point's nearest truly is."""
+    nearest = _probe_squares(sample, n_jobs).min(axis=0)
+    projected = _times(sample, axes, n_jobs)
+    seeming = (
+        _probe_squares(np.ascontiguousarray(projected[:, :count]), n_jobs) for count in counts
+    )
+    return [float((squares <= nearest * 1.04).sum()) / _PROBES for squares in seeming]

@@ -1,0 +1,161 @@
+"""Searching the tree, nearest box first.
+
+A box's floor sums, in column order, terms that are no larger than any of its rows' terms. Rounding
+keeps order, so the computed floor is no larger than any row's computed total.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tonari.metrics.gauges import Normed
+from tonari.runtime.arrays import Array, Floats, frozen
+from tonari.runtime.compiler import inlined, kernel
+from tonari.runtime.vectors import Lanes, larger, load, lowest_bit, smallest_of, splat, store, where
+from tonari.search.collector import Collector
+from tonari.search.engine import Engine
+from tonari.search.tree.boxes import (
+    LEAF,
+    MIXED,
+    Nodes,
+    build_nodes,
+    first_lanes,
+    read_points,
+    sole_tags,
+)
+from tonari.search.tree.splitting import FAN, Points, split_levels
+
+# Below this a tree stays in cache whatever the order of the queries.
+_CACHED_BYTES = 1 << 20
+_NO_TAGS = np.empty((0, FAN), np.int32)
+
+
+class Path(NamedTuple):
+    """From the root down: each node, its parts' floors, and a mask of the parts still to visit."""
+
+    nodes: Array
+    waiting: Array
+    floors: Floats
+    totals: Floats  # Of the 16 rows being scanned.
+
+
+@inlined
+def _ceiling(gauge: Any, limit: float) -> Any:
+    """The largest total that a row within the limit can have."""
+    return gauge.norm.power(gauge.reach(limit)) * (1 + 1e-12) if limit >= 0 else -1.0
+
+
+@inlined
+def _box_floors(gauge: Any, nodes: Nodes, node: int, queries: Floats, query: int) -> Lanes:
+    floors = splat(0.0, FAN)
+    for column in range(len(gauge.factors)):
+        below = load(nodes.boxes, (node, column, 0, 0), FAN) - queries[query, column]
+        above = queries[query, column] - load(nodes.boxes, (node, column, 1, 0), FAN)
+        gaps = larger(0.0, larger(below, above))  # NaN if the query's cell is missing.
+        floors = gauge.norm.add(floors, gaps * gauge.factors[column], column)
+    return floors
+
+
+@inlined
+def _row_totals(gauge: Any, points: Points, first: int, queries: Floats, query: int) -> Lanes:
+    totals = splat(0.0, 16)
+    for column in range(len(gauge.factors)):
+        differences = queries[query, column] - load(points.columns, (column, first), 16)
+        totals = gauge.norm.add(totals, differences * gauge.factors[column], column)
+    return totals
+
+
+@inlined
+def _least(values: Lanes, among: int) -> Any:
+    """The lane of the least value among those in a mask."""
+    return lowest_bit(among & (values == smallest_of(where(among, values, np.inf))))
+
+
+@kernel
+def _search(
+    gauge: Any,
+    points: Points,
+    nodes: Nodes,
+    tags: Array,
+    queries: Floats,
+    path: Path,
+    found: Collector,
+) -> None:
+    for query in range(len(queries)):
+        ceiling, depth, node = _ceiling(gauge, found.limits[query]), -1, 0
+        while True:
+            if node != LEAF:
+                depth += 1
+                store(path.floors, (depth, 0), _box_floors(gauge, nodes, node, queries, query))
+                filled = load(nodes.cuts, (node, 0), FAN) < load(nodes.cuts, (node, 1), FAN)
+                path.nodes[depth], path.waiting[depth] = node, filled
+                found.note_work(2 * FAN)
+            floors, node = load(path.floors, (depth, 0), FAN), LEAF
+            waiting = path.waiting[depth] & (floors <= ceiling)
+            if not waiting:
+                depth -= 1
+                if depth < 0:
+                    break
+                continue
+            parent, part = path.nodes[depth], _least(floors, waiting)
+            path.waiting[depth] = waiting ^ (1 << part)
+            if (
+                len(tags)
+                and tags[parent, part] != MIXED
+                and not found.wants_tag(query, tags[parent, part])
+            ):
+                continue
+            node = nodes.children[parent, part]
+            if node != LEAF:
+                continue
+            stop = nodes.cuts[parent, part + 1]
+            found.note_work(stop - nodes.cuts[parent, part])
+            for first in range(nodes.cuts[parent, part], stop, 16):
+                totals = _row_totals(gauge, points, first, queries, query)
+                near = first_lanes(stop - first) & (totals <= ceiling)
+                store(path.totals, 0, totals)
+                while near:
+                    lane = _least(totals, near)
+                    near, row = near ^ (1 << lane), points.ids[first + lane]
+                    if found.wants(query, row):
+                        found.offer(
+                            query, row, gauge.refine(path.totals[lane], queries, query, row)
+                        )
+                        ceiling = _ceiling(gauge, found.limits[query])
+                        near &= totals <= ceiling
+
+
+class Tree(Engine):
+    def __init__(self, gauge: Any, n_jobs: int | None) -> None:
+        self.gauge, self.n_jobs = gauge, n_jobs
+        self.points = read_points(gauge, n_jobs)
+        self.nodes, self.depth = build_nodes(self.points, 32, n_jobs)
+        self.query_ns = 500.0
+        self._sole_tags: Array | None = None
+
+    def search(self, queries: Floats, found: Collector) -> None:
+        tags = _NO_TAGS
+        if len(found.exceptions.tags):
+            if self._sole_tags is None:
+                self._sole_tags = sole_tags(self.nodes, found.entries.tags[self.points.ids])
+            tags = self._sole_tags
+        depth = self.depth
+        path = Path(
+            np.empty(depth, np.int64),
+            np.empty(depth, np.int64),
+            np.empty((depth, FAN)),
+            np.empty(16),
+        )
+        _search(self.gauge, self.points, self.nodes, tags, queries, path, found)
+
+    def visiting_order(self, count: int, queries: Callable[[], Floats]) -> Array | None:
+        """Near queries one after another, so that each finds its leaves in cache."""
+        if count < 4096 or self.points.columns.nbytes < _CACHED_BYTES:
+            return None
+        points = read_points(
+            Normed(self.gauge.norm, frozen(queries()), self.gauge.factors), self.n_jobs
+        )
+        for _ in split_levels(points, 128, self.n_jobs):
+            pass
+        return points.ids

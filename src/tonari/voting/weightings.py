@@ -1,0 +1,127 @@
+"""How much a seat counts at a distance. Rows at tied distances always get the same factor."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tonari.runtime.arrays import Floats
+from tonari.runtime.compiler import inlined, subroutine
+from tonari.search.neighbors import TIE_TOLERANCE, Neighbors, tied, tied_runs
+
+WEIGHTINGS = (
+    *("uniform", "distance", "inverse_square", "softmax"),  # The same factors for every k.
+    *("dudani", "rank", "optimal"),
+    *(
+        "triangular",
+        "epanechnikov",
+        "biweight",
+        "triweight",
+        "cosine",
+        "gaussian",
+    ),  # Read seat k + 1.
+)
+UNIFORM, INVERSE, INVERSE_SQUARE, SOFTMAX, DUDANI, RANK, OPTIMAL = range(7)
+TRIANGULAR, EPANECHNIKOV, BIWEIGHT, TRIWEIGHT, COSINE, GAUSSIAN, GIVEN = range(7, 14)
+# The inverse square of anything less could overflow, and such distances may vanish anyway.
+_ZERO = 1e-150
+
+
+class Weighting(NamedTuple):
+    """A weighting as it applies to one query and one k."""
+
+    kind: int
+    parameter: float  # Softmax's temperature, optimal's dimension, or the Gaussian's quantile.
+    k: float
+    nearest: float
+    last: float  # The distance of seat k.
+    beyond: float  # That of seat k + 1, or of seat k if the rows run out.
+
+
+@inlined
+def _weight_of_seats(weighting: Weighting, seats: float) -> float:
+    """The total weight of the first `seats` seats, a whole number of them."""
+    k, dimension = weighting.k, weighting.parameter
+    if weighting.kind == RANK:
+        return seats * (k + 1) - seats * (seats + 1) / 2
+    # Samworth's weights (Annals of Statistics 40, 2012), whose sum telescopes.
+    return seats / k * (1 + dimension / 2 * (1 - math.pow(seats / k, 2 / dimension)))
+
+
+@inlined
+def _weight_up_to(weighting: Weighting, seats: float) -> float:
+    whole = float(math.floor(seats))
+    below = _weight_of_seats(weighting, whole)
+    return below + (seats - whole) * (_weight_of_seats(weighting, whole + 1) - below)
+
+
+@subroutine
+def _kernel(weighting: Weighting, distance: float, before: float, after: float) -> float:
+    kind = weighting.kind
+    if kind == SOFTMAX:
+        lag = 0.0 if tied(distance, weighting.nearest) else distance - weighting.nearest
+        return math.exp(-lag / weighting.parameter)
+    if kind == DUDANI:
+        if tied(distance, weighting.last):
+            return 0.0
+        return 1 - (distance - weighting.nearest) / (weighting.last - weighting.nearest)
+    if kind in (RANK, OPTIMAL):
+        after = min(after, weighting.k)
+        return (_weight_up_to(weighting, after) - _weight_up_to(weighting, before)) / max(
+            after - before, 1e-300
+        )
+    u = 1.0 if tied(distance, weighting.beyond) else distance / weighting.beyond
+    if kind == TRIANGULAR:
+        return 1 - u
+    if kind == COSINE:
+        return math.sin((1 - u) * math.pi / 2)
+    if kind == GAUSSIAN:
+        return math.exp(-((u * weighting.parameter) ** 2) / 2)
+    return math.pow(1 - u * u, float(1 + kind - EPANECHNIKOV))
+
+
+@inlined
+def factor(weighting: Weighting, distance: float, before: float, after: float) -> float:
+    """The factor of a tied run that holds the seats from `before` to `after`. It never rises."""
+    if weighting.kind == UNIFORM:
+        return 1.0
+    if weighting.kind > INVERSE_SQUARE:
+        return _kernel(weighting, distance, before, after)
+    if weighting.nearest < _ZERO:
+        return 1.0 if distance < _ZERO else 0.0
+    return 1 / distance if weighting.kind == INVERSE else 1 / (distance * distance)
+
+
+def given_factors(
+    function: Callable[[Floats], Any], found: Neighbors, seats: Floats, k: float
+) -> Floats:
+    """Each entry's factor under a user's function, which sees one distance per seat."""
+    voters = np.flatnonzero(seats > 0)
+    factors, owners, distances = (
+        np.zeros(len(seats)),
+        found.owners()[voters],
+        found.distances[voters],
+    )
+    if not len(voters):
+        return factors
+    runs = tied_runs(distances, owners)
+    opens = np.diff(runs, prepend=-1) > 0
+    held = np.ceil(np.bincount(runs, seats[voters]) * (1 - TIE_TOLERANCE))
+    columns = np.minimum(held, k if k < np.inf else 1).astype(np.int64)
+    run_of_column = np.repeat(np.arange(len(columns)), columns)
+    values, query_of_column = distances[opens][run_of_column], owners[opens][run_of_column]
+    widths = np.bincount(query_of_column)[query_of_column]
+    for width in np.unique(widths):  # Only k, unless weights are fractions or all ties vote.
+        block = values[widths == width].reshape(-1, width)
+        result = np.asarray(function(block), np.float64)
+        if result.shape != block.shape or not (np.isfinite(result).all() and result.min() >= 0):
+            raise ValueError(
+                "The `weights` function must return finite numbers, none negative, in the shape "
+                "of the distances that it is given. Distances can be zero."
+            )
+        if not result.any(axis=1).all():
+            raise ValueError("All neighbors of some sample is getting zero weights from `weights`.")
+        values[widths == width] = result.ravel()
+    factors[voters] = (np.bincount(run_of_column, values) / columns)[runs]
+    return factors
