@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -134,7 +135,9 @@ def choose_engine(gauge: Any, job: Job, options: Options) -> tuple[Engine, float
     if options.device is not None:
         from tonari.search.gpu import DeviceScan
 
-        return DeviceScan(gauge, options.device, lambda: _scan(gauge, job, options)), math.inf
+        # Without probes, so that the engine keeps no hold on the caller's queries.
+        on_cpu = partial(plan.plan_scan, gauge, 16_384, _typical_seats(job), True, options.n_jobs)
+        return DeviceScan(gauge, options.device, options.n_jobs, on_cpu), math.inf
     rows, width = len(gauge.rows), gauge.rows.shape[1]
     narrow = not isinstance(gauge, Bits) and len(gauge.factors) <= NARROW
     if narrow and options.algorithm in ("kd_tree", "ball_tree"):

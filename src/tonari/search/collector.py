@@ -170,6 +170,11 @@ def new_collector(
     )
 
 
+def start_again(found: Collector, limits: Floats) -> None:
+    """Forget every offer, and return to the limits that the collector began with."""
+    found.limits[:], found.slabs[:], found.counters[:] = limits, 0, 0
+
+
 def work_done(found: Collector) -> int:
     return int(found.counters[_WORK])
 

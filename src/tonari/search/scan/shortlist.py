@@ -44,10 +44,15 @@ def new_shortlists(queries: int, seats: float, unit: float) -> Shortlists:
 
 
 @inlined
+def reach_between_points(gauge: Any, limit: float, unit: float) -> float:
+    """No row within the limit has a floor beyond this, even where its squares underflow."""
+    reach = min((gauge.reach(limit) * (1 + 8 * SLACK) + 1e-158) * unit, FARTHEST)
+    return reach if limit >= 0 else -FARTHEST  # type: ignore[no-any-return]
+
+
+@inlined
 def update_reach(gauge: Any, lists: Shortlists, query: int, found: Collector) -> None:
-    limit = found.limits[query]
-    reach = min(gauge.reach(limit) * lists.unit * (1 + 8 * SLACK) + 1e-160 * lists.unit, FARTHEST)
-    lists.reaches[query] = reach if limit >= 0 else -FARTHEST
+    lists.reaches[query] = reach_between_points(gauge, found.limits[query], lists.unit)
 
 
 @inlined
