@@ -1,0 +1,5 @@
+"""`python -m tonari` is the `tonari` command."""
+
+from tonari.cli import main
+
+main()

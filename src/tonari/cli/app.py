@@ -1,0 +1,98 @@
+"""The application: its commands, and what becomes of errors and interrupts."""
+
+import inspect
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import is_dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated, Any
+
+import typer
+
+from tonari import __version__, progress
+from tonari.cli.terminal import warn
+
+COMMANDS = ("evaluate", "fit", "predict", "explain", "reduce", "plot", "info")
+_HELP = """Exact, fast k-nearest-neighbour classification of tables.
+
+\b
+Examples:
+  tonari evaluate flowers.csv --target species
+  tonari fit flowers.csv --target species -o flowers.tonari
+  tonari predict flowers.tonari new.xlsx -o predictions.xlsx
+  tonari explain flowers.tonari new.xlsx --row 2
+
+`tonari COMMAND --help` lists a command's options.
+"""
+
+
+@contextmanager
+def _without_tracebacks() -> Iterator[None]:
+    try:
+        with progress(sys.stderr.isatty()):
+            yield
+    except BrokenPipeError:
+        raise  # Typer ends quietly, as a reader such as `head` expects.
+    except (ValueError, OSError, MemoryError) as error:
+        if os.environ.get("TONARI_TRACEBACK"):
+            raise
+        reason = "There is not enough memory." if isinstance(error, MemoryError) else str(error)
+        if isinstance(error, OSError) and error.filename and error.strerror:
+            reason = f"{error.filename}: {error.strerror}."
+        warn(f"Error: {reason}")
+        raise typer.Exit(1) from None
+
+
+def _as_command(function: Callable[..., None]) -> Callable[..., None]:
+    """The function as Typer sees it, with each group of options spread out into its flags."""
+    own = inspect.signature(function).parameters
+    groups = {name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)}
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    def command(**given: Any) -> None:
+        with _without_tracebacks():
+            for name, group in groups.items():
+                given[name] = group(**{member: given.pop(member) for member in members[name]})
+            function(**given)
+
+    spread = [p for name in own if name not in groups for p in [own[name]]]
+    spread += [p for parameters in members.values() for p in parameters.values()]
+    command.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+        [p.replace(kind=p.KEYWORD_ONLY) for p in spread]
+    )
+    command.__annotations__ = {p.name: p.annotation for p in spread}
+    command.__doc__ = function.__doc__
+    return command
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"tonari {__version__}")
+        raise typer.Exit
+
+
+def build_app() -> typer.Typer:
+    # Plain help, because importing Rich would take longer than all the rest.
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    version = typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+
+    @app.callback(help=_HELP)
+    def tonari(_: Annotated[bool, version] = False) -> None: ...
+
+    for name in COMMANDS:
+        if find_spec(f"tonari.cli.{name}"):
+            app.command(name)(_as_command(getattr(import_module(f"tonari.cli.{name}"), name)))
+    return app
+
+
+def main() -> None:
+    build_app()(prog_name="tonari")
