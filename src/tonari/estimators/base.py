@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import fields
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -43,6 +44,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = list(classes) if self.outputs_2d_ else classes[0]
         self.n_features_in_, self.n_samples_fit_ = model.schema.width, len(model.corpus)
         vars(self).pop("feature_names_in_", None)
+        vars(self).pop("layout_", None)  # `load` sets it: how the training table was read.
         if model.schema.names:
             self.feature_names_in_ = np.array(model.schema.names, object)
         return self
@@ -114,6 +116,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         right = (truth == predicted).all(axis=1)
         return float(np.average(right, weights=as_weights(sample_weight, rows)))
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a model file, which contains the training rows. `tonari.load` reads it."""
+        from tonari.files.models import save_model
+
+        save_model(self._fitted(), path, vars(self).get("layout_"))
+
     def _per_output(self, results: list[Floats] | list[Decision]) -> Any:
         return results if self.outputs_2d_ else results[0]
 
@@ -129,6 +137,14 @@ class DirectClassifier(Classifier):
     def _settings(self) -> Settings:
         own = vars(self)
         return Settings(**{name: own[name] for name in _SETTING_NAMES if name in own})
+
+    @classmethod
+    def from_model(cls, model: Model) -> Self:
+        """A fitted classifier around a model, with that model's settings as its parameters."""
+        known = vars(model.settings)
+        return cls(
+            **{name: known[name] for name in cls._get_param_names() if name in known}
+        )._adopt(model)
 
     def _adopt(self, model: Model) -> Self:
         metric = model.settings.distance

@@ -1,13 +1,12 @@
 """The k-nearest-neighbour classifier."""
 
-from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
 from tonari.estimators.base import Classifier, DirectClassifier
-from tonari.model import Model, Settings
+from tonari.model import Settings
 from tonari.model.settings import check_count
 from tonari.runtime.arrays import Array, Floats
 from tonari.voting.rule import option_number
@@ -71,12 +70,6 @@ class NearestMethods(Classifier):
         self.model_ = model.changed(**thresholds)
         vars(self).update({name: value for name, value in thresholds.items() if name in vars(self)})
         return self
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write a model file, which contains the training rows. `tonari.load` reads it."""
-        from tonari.files.models import save_model
-
-        save_model(self._fitted(), path)
 
 
 class KNeighborsClassifier(NearestMethods, DirectClassifier):
@@ -172,11 +165,3 @@ class KNeighborsClassifier(NearestMethods, DirectClassifier):
     def _settings(self) -> Settings:
         check_count("leaf_size", vars(self)["leaf_size"])
         return super()._settings()
-
-    @classmethod
-    def from_model(cls, model: Model) -> Self:
-        """A fitted classifier around a model, with that model's settings as its parameters."""
-        known = vars(model.settings)
-        return cls(
-            **{name: known[name] for name in cls._get_param_names() if name in known}
-        )._adopt(model)

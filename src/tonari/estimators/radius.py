@@ -63,9 +63,9 @@ class RadiusNeighborsClassifier(DirectClassifier):
 
     def _adopt(self, model: Model) -> Self:
         self.outlier_label_ = None
-        if (given := vars(self)["outlier_label"]) is not None:
+        if model.settings.outlier_label is not None:
             outputs = range(len(model.targets.classes))
-            self.outlier_label_ = [_outlier_label(model, given, output) for output in outputs]
+            self.outlier_label_ = [model.outlier_label(output) for output in outputs]
         return super()._adopt(model)
 
     def predict(self, X: Any = None) -> Array:
@@ -130,10 +130,3 @@ class RadiusNeighborsClassifier(DirectClassifier):
         """`radius_neighbors` as a sparse (n_queries, n_rows) matrix of ones, or of distances."""
         found = self._within(X, radius)
         return neighbor_graph(found.starts, found.rows, found.distances, self.n_samples_fit_, mode)
-
-
-def _outlier_label(model: Model, given: Any, output: int) -> Any:
-    label = model.targets.of_output(given, output, "outlier_label")
-    if isinstance(label, str) and label == "most_frequent":
-        return model.targets.classes[output][model.class_totals(output).argmax()]
-    return label

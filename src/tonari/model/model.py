@@ -79,6 +79,12 @@ class Model:
         codes, classes = self.targets.codes[output], self.targets.classes[output]
         return np.bincount(codes, self.corpus.tag_weights(len(codes)), len(classes)).astype(float)
 
+    def outlier_label(self, output: int = 0) -> Any:
+        label = self.targets.of_output(self.settings.outlier_label, output, "outlier_label")
+        if isinstance(label, str) and label == "most_frequent":
+            return self.targets.classes[output][self.class_totals(output).argmax()]
+        return label
+
     def rule(self, ks: Sequence[float], output: int = 0, **overrides: Any) -> Rule:
         """This model's rule at ascending `ks`, perhaps with other arguments to `Rule.of`."""
         settings, classes = self.settings, self.targets.classes[output]

@@ -46,6 +46,7 @@ class Settings:
     min_margin: float | None = None
     max_distance: float | None = None
     reject_label: Any = None
+    outlier_label: Any = None  # With a radius: the answer for a row that has nothing within it.
     class_weight: Any = None
     cost: Any = None
     reduce: Any = None
