@@ -78,9 +78,8 @@ def test_damaged_binary_files(kind, seed, iris, train, save):
     }[kind]()
     sound = file.getvalue()
     assert read_every_way(save(sound), table.layout) >= 2
-    # Parquet is only cut short: Polars trusts the sizes in a footer, and can abort on false ones.
-    for _ in range(15):
-        cut = kind == "parquet" or rng.random() < 0.3
+    for _ in range(2 if kind == "parquet" else 15):  # Each read of Parquet starts a process.
+        cut = rng.random() < 0.3
         content = bytearray(sound[: rng.randrange(len(sound))] if cut else sound)
         for _ in range(0 if cut else rng.randint(1, 3)):
             content[rng.randrange(len(content))] = rng.randrange(256)

@@ -117,6 +117,16 @@ def test_a_long_file_reads_like_a_short_one(form, iris, clean, train):
         ("cp1252", "Schwertlilie größer"),
         ("shift_jis", "ヒオウギアヤメ"),
         ("big5", "山鳶尾"),
+        ("cp1252", "café"),
+        ("cp1252", "Århus"),
+        ("cp1252", "over 5 °C"),
+        ("cp1252", "£5"),
+        ("shift_jis", "東京"),
+        ("shift_jis", "合格"),
+        ("big5", "台北"),
+        ("gb18030", "北京"),
+        ("cp1250", "łąka"),
+        ("cp1251", "яблоко"),
         ("utf-16", "山鳶尾"),
         ("utf-8", "Täsä-Diçtäsö"),
         ("utf-8", "ok 👩‍💻 ✅"),
@@ -124,6 +134,16 @@ def test_a_long_file_reads_like_a_short_one(form, iris, clean, train):
 )
 def test_encodings(encoding, label, iris, train):
     assert label in train(iris.replace("setosa", label).encode(encoding)).classes
+
+
+@pytest.mark.parametrize(
+    ("encoding", "label"), [("big5", "是"), ("big5", "種類"), ("shift_jis", "猫"), ("cp932", "ｱﾔﾒ")]
+)
+def test_too_little_text_to_tell_its_encoding(encoding, label, iris, train):
+    content = iris.replace("setosa", label).encode(encoding)
+    with pytest.raises(TableError, match=r"in doubt.*--encoding"):
+        train(content)
+    assert label in train(content, encoding=encoding).classes
 
 
 def test_an_encoding_that_shows_itself_late_or_is_given(iris, train):

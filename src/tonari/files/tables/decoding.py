@@ -6,14 +6,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import IO
 
+from .encodings import detect, foreign_words
 from .limits import MAX_CELL_CHARACTERS, MAX_ROW_BYTES
 from .messages import Decision, TableError, quote
-
-# What spreadsheets save. Offered every codec, the detector takes Windows-1252 for rarer ones.
-_ENCODINGS = [
-    *("utf_16", "utf_16_le", "utf_16_be", "utf_32"),
-    *("cp1252", "cp1251", "cp932", "cp950", "gb18030", "cp949"),
-]
 
 
 class Decoder:
@@ -61,21 +56,14 @@ class Decoder:
         return raw
 
     def _detect(self, raw: bytes) -> None:
-        # Valid UTF-8 is taken at its word: the detector would rank Täsä below its Korean reading.
-        if not _is_wide(raw) and raw.decode(errors="ignore").encode() == raw:
+        wide = _is_wide(raw)
+        if not wide and raw.decode(errors="ignore").encode() == raw:
             self.encoding = "utf_8"
             return
-        from charset_normalizer import from_bytes
-
-        best = from_bytes(raw, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-        if best is None:
-            raise TableError(
-                "The file is not a table of a known kind, or is text in an unknown encoding. "
-                "If it is text, name the encoding with --encoding."
-            )
-        self.encoding = best.encoding
-        # A few short words can fit several encodings, and only their owner can tell which.
-        foreign = (word for word in re.split(r"[,;\t\r\n]", str(best)) if not word.isascii())
+        sample = raw[:4096] if wide else foreign_words(raw)
+        self.encoding = detect(sample, wide)
+        words = re.split(r"[,;\s]", sample.decode(self.encoding, "ignore"))
+        foreign = (word for word in words if not word.isascii())
         example = "".join(f", which gives {quote(word)}" for word in islice(foreign, 1))
         message = f"Read the text as {self.encoding}{example} (--encoding overrides)."
         self.decisions.append(Decision("encoding", message))

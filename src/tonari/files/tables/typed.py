@@ -1,6 +1,8 @@
 """Formats whose columns have types: Parquet, .npy and .npz."""
 
 import math
+import subprocess
+import sys
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -19,6 +21,13 @@ from .options import ReadOptions
 # Cells in one block: 64 MB as float64.
 BLOCK_CELLS = 1 << 23
 _LABEL_ARRAYS = ("y", "Y", "labels", "label", "target")
+_TRIAL = """
+import sys, polars as pl
+try:
+    pl.scan_parquet(sys.stdin.buffer).sink_batches(lambda batch: None)
+except pl.exceptions.PanicException:
+    sys.exit(3)
+"""
 
 
 def _block_starts(height: int, width: int) -> range:
@@ -39,8 +48,17 @@ def _reading(kind: str) -> Iterator[None]:
         raise TableError(f"The {kind} file cannot be read: {reason}") from None
 
 
+def _try_parquet(file: IO[bytes]) -> None:
+    """Polars trusts the sizes in a file and aborts on false ones, so another process goes first."""
+    trial = subprocess.run([sys.executable, "-P", "-c", _TRIAL], stdin=file, capture_output=True)
+    file.seek(0)
+    if trial.returncode not in (0, 1):  # 1 is an ordinary error, which the real read will word.
+        raise TableError("The Parquet file cannot be read: it is damaged.")
+
+
 def open_parquet(file: IO[bytes]) -> Grid:
     """A Parquet file. A column of lists of numbers, such as embeddings, becomes many columns."""
+    _try_parquet(file)
     with _reading("Parquet"):
         frame = pl.scan_parquet(file)
         schema = frame.collect_schema()
