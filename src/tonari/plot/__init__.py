@@ -1,0 +1,2 @@
+from tonari.plot.boundary import decision_boundary, voronoi
+from tonari.plot.posteriors import posterior
