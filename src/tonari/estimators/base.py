@@ -43,6 +43,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.outputs_2d_ = len(classes) > 1
         self.classes_ = list(classes) if self.outputs_2d_ else classes[0]
         self.n_features_in_, self.n_samples_fit_ = model.schema.width, len(model.corpus)
+        self.sample_indices_, self.reduction_ = model.sources, model.findings
         vars(self).pop("feature_names_in_", None)
         vars(self).pop("layout_", None)  # `load` sets it: how the training table was read.
         if model.schema.names:

@@ -119,7 +119,8 @@ class KNeighborsClassifier(NearestMethods, DirectClassifier):
     cost : array of shape (n_classes, n_classes), optional
         `cost[i][j]` is the cost of predicting class j for class i. `predict` minimises it.
     reduce : method or list of methods from `tonari.prototypes`, optional
-        Shrinks or cleans the training rows, after scaling.
+        Shrinks or cleans the training rows, after scaling. A row that replaces others carries
+        their weight, so k still counts training rows.
     device : str, optional
         A PyTorch device, such as "cuda", to screen Euclidean or cosine distances on.
 
@@ -127,6 +128,10 @@ class KNeighborsClassifier(NearestMethods, DirectClassifier):
     ----------
     classes_, n_features_in_, feature_names_in_, n_samples_fit_, effective_metric_, outputs_2d_
         As in scikit-learn.
+    sample_indices_, reduction_
+        None without `reduce`. With it, `kneighbors` numbers the kept rows: `sample_indices_` gives
+        each one's position in X, or -1 for an average. `reduction_` has `conflicts`, `spared` and,
+        after `n_prototypes="auto"`, `n_prototypes` and the validation curve `cv_results`.
 
     Examples
     --------

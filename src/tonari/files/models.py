@@ -22,6 +22,7 @@ from tonari.files.values import pack, unpack
 from tonari.metrics.metric import Metric, Statistics
 from tonari.model import Model, Settings, assemble
 from tonari.model.targets import Targets
+from tonari.reduction.recipes import as_plain_data
 from tonari.runtime.arrays import Array, Matrix, frozen
 
 # Threads and devices belong to a machine, and change no answer.
@@ -71,6 +72,7 @@ def save_model(model: Model, path: StrPath, layout: Layout | None = None) -> Non
             ) from None
 
     settings = {name: getattr(model.settings, name) for name in _SAVED_SETTINGS}
+    settings["reduce"] = as_plain_data(settings["reduce"])
     if not isinstance(settings["random_state"], int | None):
         settings["random_state"] = model.seed
     description = {

@@ -14,6 +14,8 @@ from tonari.metrics.spaces import Space
 from tonari.model.model import Model
 from tonari.model.settings import Settings
 from tonari.model.targets import Targets
+from tonari.reduction import recipes
+from tonari.reduction.outcome import Reduction
 from tonari.runtime.arrays import Array, Floats, Matrix
 from tonari.search.choice import check_device
 from tonari.search.corpus import Corpus
@@ -80,7 +82,29 @@ def fit(
     weights = as_weights(sample_weight, count)
     if weights is not None and not weights.any():
         raise ValueError("Every sample_weight is zero, so there are no rows to learn from.")
-    return assemble(settings, schema, targets, rows, tags[:count], weights)
+    model = assemble(settings, schema, targets, rows, tags[:count], weights)
+    return model if settings.reduce is None else reduced(model, settings.reduce)
+
+
+def reduction_of(model: Model, reduce: Any) -> Reduction:
+    """What a value of `reduce` makes of a model's rows, under the model's metric and seed."""
+    if (outputs := len(model.targets.classes)) > 1:
+        raise ValueError(f"Reducing needs one label for each row, but y has {outputs} outputs.")
+    return recipes.apply(reduce, model.corpus, model.classes, model.seed)
+
+
+def reduced(model: Model, reduce: Any) -> Model:
+    """The model with other rows. Its classes, and statistics such as scaling, stay as they are."""
+    if not recipes.steps(reduce):
+        return model
+    result = reduction_of(model, reduce)
+    return replace(
+        model,
+        settings=replace(model.settings, reduce=reduce),
+        corpus=result.corpus,
+        sources=result.sources,
+        findings=result.findings,
+    )
 
 
 def extend(model: Model, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Model:

@@ -12,6 +12,7 @@ from tonari.columns.matrices import is_sparse, row_blocks
 from tonari.columns.schema import Schema
 from tonari.model.settings import Settings, check_count
 from tonari.model.targets import Targets, class_factors, cost_matrix
+from tonari.reduction.outcome import Findings
 from tonari.runtime.arrays import Array, Floats, Matrix
 from tonari.search.corpus import Corpus
 from tonari.search.neighbors import EVERY_ROW, Neighbors, Request, fills, nearest_rows
@@ -43,6 +44,7 @@ class Model:
     seed: int
     # If `reduce` changed the training rows: the row that each came from, or -1 for an average.
     sources: Array | None = None
+    findings: Findings | None = None  # What `reduce` reported. A model file does not keep it.
 
     def __post_init__(self) -> None:
         for output, classes in enumerate(self.targets.classes):
@@ -136,6 +138,9 @@ class Model:
         have = f"there are only {total:.10g} training rows (n_samples_fit = {len(self.corpus)})"
         if total != len(self.corpus):
             have = f"sample_weight counts copies of a row, and the weights total only {total:.10g}"
+        if self.sources is not None:
+            have = f"`reduce` kept only {len(self.corpus)} rows"
+            have += f", which stand for {total:.10g}" * (total != len(self.corpus))
         left = "" if queries.leave_out is None else f", or {available:.10g} with one row left out"
         raise ValueError(f"n_neighbors is {k:.0f}, but {have}{left}.")
 
