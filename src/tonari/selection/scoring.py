@@ -90,11 +90,20 @@ def _balanced_accuracy(trial: Trial, answers: Array) -> Floats:
     return (hits[:, support > 0] / support[support > 0]).mean(axis=1)  # type: ignore[no-any-return]
 
 
-def _macro_f1(trial: Trial, answers: Array) -> Floats:
-    """Over the classes that are present or predicted."""
+def _f1_counts(trial: Trial, answers: Array) -> Floats:
     hits, support = _hits_and_support(trial, answers)
-    both = support + _by_class(trial, answers)
-    return (2 * hits / np.where(both > 0, both, 1)).sum(axis=1) / (both > 0).sum(axis=1)  # type: ignore[no-any-return]
+    return np.stack([hits, support + _by_class(trial, answers)], axis=-1)
+
+
+def f1_counts(trial: Trial) -> Floats:
+    """What `macro_f1` reads. The counts of blocks of queries add up."""
+    return _on_answers(_f1_counts, trial)
+
+
+def macro_f1(counts: Floats) -> Floats:
+    """Over the classes that are present or predicted."""
+    hits, both = counts[..., 0], counts[..., 1]
+    return (2 * hits / np.where(both > 0, both, 1)).sum(axis=-1) / (both > 0).sum(axis=-1)  # type: ignore[no-any-return]
 
 
 def _on_answers(measure: Callable[[Trial, Array], Floats], trial: Trial) -> Floats:
@@ -113,6 +122,6 @@ def _neg_log_loss(trial: Trial) -> Floats:
 SCORERS: dict[str, Scorer] = {
     "accuracy": partial(_on_answers, _accuracy),
     "balanced_accuracy": partial(_on_answers, _balanced_accuracy),
-    "f1_macro": partial(_on_answers, _macro_f1),
+    "f1_macro": lambda trial: macro_f1(f1_counts(trial)),
     "neg_log_loss": _neg_log_loss,
 }

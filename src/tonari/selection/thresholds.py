@@ -1,6 +1,7 @@
 """Rejection thresholds that meet a stated target, found by leave-one-out."""
 
 import math
+from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
@@ -62,8 +63,15 @@ def _widest_cut(
     return {name: threshold}
 
 
+def own_evidence(model: Model, with_margin: bool) -> Evidence:
+    return model.evidence(model.queries(None), with_margin=with_margin)
+
+
 def tune_rejection(
-    model: Model, accuracy: float | None = None, too_far: float | None = None
+    model: Model,
+    accuracy: float | None = None,
+    too_far: float | None = None,
+    leave_one_out: Callable[[Model, bool], Evidence] = own_evidence,
 ) -> dict[str, Any]:
     """The settings to change, as `Model.changed` takes them.
 
@@ -78,7 +86,7 @@ def tune_rejection(
     # The distance to the nearest row is the same at any k.
     plain = model.changed(min_confidence=None, min_margin=None)
     plain = plain.changed(n_neighbors=1) if accuracy is None else plain
-    evidence = plain.evidence(plain.queries(None), with_margin=accuracy is not None)
+    evidence = leave_one_out(plain, accuracy is not None)
     changes: dict[str, Any] = {}
     if too_far is not None:
         changes["max_distance"] = _usual_reach(evidence, model.corpus.weights, too_far)
