@@ -11,26 +11,26 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
 
-from tonari.columns.labels import as_labels
 from tonari.model import Model, Queries
 from tonari.plot import scene, style
 from tonari.plot.geometry import Diagram, distinct_points
-from tonari.plot.plane import REJECTED, Columns, Frame, Plane, answers, plane_of
+from tonari.plot.plane import REJECTED, Columns, Plane, answers, plane_of
 from tonari.plot.regions import regions
 from tonari.runtime.arrays import Array, Matrix
+from tonari.selection.evaluation import label_codes
 
 _HATCHED: dict[str, Any] = {"facecolor": "white", "edgecolor": "#777777", "hatch": "/////"}
-_MISTAKE = "#c00000"
+_UNKNOWN = -2
+_Labelled = tuple[Matrix, Array]
 
 
-def _labelled(model: Model, pair: Any, argument: str) -> tuple[Matrix, Array]:
-    """Encoded rows and class codes, negative for a label that the model does not know."""
+def _labelled(model: Model, pair: Any, argument: str) -> _Labelled:
+    """Encoded rows and class codes, _UNKNOWN for a label that the model does not know."""
     if not (isinstance(pair, tuple | list) and len(pair) == 2):
         raise ValueError(f"{argument} must be a pair (X, y).")
     rows = model.schema.encode(pair[0])
-    position = {label: code for code, label in enumerate(model.classes.tolist())}
-    labels = as_labels(pair[1], rows.shape[0])[:, 0].tolist()
-    codes = np.array([position.get(label, -2) for label in labels])
+    codes = label_codes(model.classes, pair[1], rows.shape[0])[1]
+    codes[codes >= len(model.classes)] = _UNKNOWN
     if (codes < 0).all():
         raise ValueError(f"No label in {argument} is one of the model's classes.")
     return rows, codes
@@ -56,7 +56,7 @@ def _draw_test(ax: Axes, plane: Plane, rows: Matrix, truth: Array) -> list[tuple
     entries: list[tuple[Artist, str]] = [(style.swatch("o", "white", style.INK, 5), "test row")]
     wrong = (given != truth) & (given != REJECTED)
     for where, shape, edge, word in (
-        (wrong, "o", _MISTAKE, "mistake"),
+        (wrong, "o", style.ALERT, "mistake"),
         (given == REJECTED, "s", style.INK, "unanswered"),
     ):
         if where.any():
@@ -66,13 +66,38 @@ def _draw_test(ax: Axes, plane: Plane, rows: Matrix, truth: Array) -> list[tuple
     return entries
 
 
-def draw_regions(ax: Axes, plane: Plane, frame: Frame, resolution: int) -> list[tuple[Artist, str]]:
-    """Fill the frame, and give the legend's lines."""
+def draw_boundary(
+    plane: Plane,
+    resolution: int,
+    tested: _Labelled | None = None,
+    originals: _Labelled | None = None,
+    limits: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    frame = plane.frame(limits, *(plane.project(own[0]) for own in (tested, originals) if own))
+    notes = plane.notes("Regions")
+    notes += ["Mistakes are those of the full model."] * bool(tested and plane.omission)
+    ax = scene.stage(ax, plane, frame, plane.source.classes, bool(notes))
     paths = regions(plane, frame, resolution)
     _fill(ax, paths)
     scene.name_regions(ax, plane, frame)
-    rejected = [(Patch(linewidth=0.6, **_HATCHED), "rejected")] * (REJECTED in paths)
-    return [*style.class_entries(plane.source.classes.tolist()), *rejected]
+    entries = style.class_entries(plane.source.classes.tolist())
+    entries += [(Patch(linewidth=0.6, **_HATCHED), "rejected")] * (REJECTED in paths)
+    if originals:
+        points, area = plane.project(originals[0]), scene.point_area(len(originals[1]))
+        scene.scatter(ax, points, originals[1], "replaced", s=0.6 * area, alpha=0.55, linewidths=0)
+        area = 2.8 * scene.point_area(len(plane.shown))
+        scene.scatter_rows(ax, plane, s=area, edgecolors=style.INK, linewidths=0.9, zorder=5)
+        entries.append((style.swatch("o", "#bbbbbb", style.INK, 9), "prototype"))
+        entries.append((style.swatch("o", "#bbbbbb", "#bbbbbb", 4), "replaced row"))
+    else:
+        scene.scatter_rows(ax, plane)
+    if tested:
+        entries += _draw_test(ax, plane, *tested)
+    style.heading(ax, scene.rule_title(plane.model))
+    style.legend(ax, entries)
+    scene.caption(ax, notes)
+    return ax
 
 
 def decision_boundary(
@@ -107,26 +132,7 @@ def decision_boundary(
     tested = None if test is None else _labelled(model, test, "test")
     originals = None if replaced is None else _labelled(model, replaced, "replaced")
     plane = plane_of(model, columns, originals[0] if originals else None)
-    frame = plane.frame(limits, *(plane.project(own[0]) for own in (tested, originals) if own))
-    notes = plane.notes("Regions")
-    notes += ["Mistakes are those of the full model."] * bool(tested and plane.omission)
-    ax = scene.stage(ax, plane, frame, model.classes, bool(notes))
-    entries = draw_regions(ax, plane, frame, resolution)
-    if originals:
-        points, area = plane.project(originals[0]), scene.point_area(len(originals[1]))
-        scene.scatter(ax, points, originals[1], "replaced", s=0.6 * area, alpha=0.55, linewidths=0)
-        area = 2.8 * scene.point_area(len(plane.shown))
-        scene.scatter_rows(ax, plane, s=area, edgecolors=style.INK, linewidths=0.9, zorder=5)
-        entries.append((style.swatch("o", "#bbbbbb", style.INK, 9), "prototype"))
-        entries.append((style.swatch("o", "#bbbbbb", "#bbbbbb", 4), "replaced row"))
-    else:
-        scene.scatter_rows(ax, plane)
-    if tested:
-        entries += _draw_test(ax, plane, *tested)
-    style.heading(ax, scene.rule_title(plane.model))
-    style.legend(ax, entries)
-    scene.caption(ax, notes)
-    return ax
+    return draw_boundary(plane, resolution, tested, originals, limits, ax)
 
 
 def voronoi(
@@ -145,12 +151,12 @@ def voronoi(
     model = style.model_of(model)
     plain_vote = dict.fromkeys(("radius", "min_confidence", "min_margin", "max_distance", "cost"))
     plane = plane_of(model.changed(n_neighbors=1, weights="uniform", **plain_vote), columns)
+    frame, notes = plane.frame(limits), plane.notes("Cells")
     if plane.stretch is None:
         raise ValueError(
             "Voronoi cells are polygons only under a Euclidean distance, but this model has "
             f"{scene.rule_title(plane.model).partition(', ')[2]}. Draw its boundary at k = 1."
         )
-    frame, notes = plane.frame(limits), plane.notes("Cells")
     diagram = Diagram.of(distinct_points(plane.points[plane.shown]), frame, plane.stretch)
     if not diagram.faithful:
         raise ValueError("The two columns differ too much in size to draw cells: set `scale`.")
@@ -164,9 +170,9 @@ def voronoi(
     ax.add_collection(cells, autolim=False).set(gid="cells", in_layout=False)
     entries = style.class_entries(model.classes.tolist())
     if delaunay:
-        links = LineCollection(list(diagram.links()), colors=_MISTAKE, alpha=0.6, **look)
+        links = LineCollection(list(diagram.links()), colors=style.ALERT, alpha=0.6, **look)
         ax.add_collection(links, autolim=False).set(gid="delaunay", in_layout=False)
-        entries.append((Line2D([], [], color=_MISTAKE, alpha=0.6, linewidth=0.8), "Delaunay"))
+        entries.append((Line2D([], [], color=style.ALERT, alpha=0.6, linewidth=0.8), "Delaunay"))
     scene.scatter_rows(ax, plane, s=0.7 * scene.point_area(len(plane.shown)))
     scene.name_regions(ax, plane, frame)
     style.heading(ax, f"Voronoi cells of {len(plane.shown):,} row{'s' * (len(plane.shown) > 1)}")

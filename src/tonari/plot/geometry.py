@@ -117,7 +117,9 @@ class Diagram:
                 order.append(edge)
                 owners.append(len(firsts) - 1)
                 successors[edge], edge = -1, successors[edge]
-        return Rings(self.centres[triangle[order]], np.array(owners)).clipped(self.frame), own[firsts]
+        return Rings(self.centres[triangle[order]], np.array(owners)).clipped(self.frame), own[
+            firsts
+        ]
 
     def cells(self) -> tuple[list[Floats], Array]:
         """The polygon of each cell that meets the frame, and its site."""

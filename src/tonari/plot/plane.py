@@ -39,6 +39,9 @@ class Frame(NamedTuple):
     def size(self) -> Floats:
         return self.high - self.low
 
+    def holds(self, points: Floats) -> Array:
+        return np.asarray(((self.low <= points) & (points <= self.high)).all(axis=1))
+
     def grid(self, resolution: int) -> Floats:
         """Points of shape (resolution², 2), row by row from the bottom, the edges included."""
         if not isinstance(resolution, Integral) or not 2 <= resolution <= 4000:
@@ -64,10 +67,22 @@ class Plane:
     def shown(self) -> Array:
         """The training rows that have a place and some weight."""
         weights, placed = self.source.corpus.weights, ~np.isnan(self.points).any(axis=1)
-        shown = np.flatnonzero(placed if weights is None else placed & (weights > 0))
-        if not len(shown):
-            raise ValueError(f"No row has both {self.titles[0]} and {self.titles[1]}.")
-        return shown
+        return np.flatnonzero(placed if weights is None else placed & (weights > 0))
+
+    @property
+    def obstacle(self) -> str:
+        """Why there is no `model`, if there is none."""
+        if not len(self.shown):
+            return f"No row has both {self.titles[0]} and {self.titles[1]}."
+        if self.omission and self.source.settings.radius is not None and not self._comparable:
+            return "This radius has no meaning on a plane: fit the model on two columns."
+        return ""
+
+    @property
+    def _comparable(self) -> bool:
+        """Whether a distance on the plane is on the source's scale: the same norm, of fewer terms."""
+        metric = self.source.settings.distance
+        return metric.name in ("minkowski", "seuclidean") and bool(self.columns or metric.p == 2)
 
     @cached_property
     def categories(self) -> dict[int, tuple[str, ...]]:
@@ -86,17 +101,13 @@ class Plane:
         with np.errstate(divide="ignore"):
             statistics = {"centre": np.zeros(2), "spread": 1 / factors}
         p = (1 if metric.name == "gower" else metric.p) if self.columns else 2
-        # A distance on the plane is on the source's scale only if both are the same kind of norm.
-        comparable = metric.name in ("minkowski", "seuclidean") and p == metric.p
-        if source.settings.radius is not None and not comparable:
-            raise ValueError("This radius has no meaning on a plane: fit the model on two columns.")
         settings = replace(
             source.settings,
             metric="gower" if self.categories else "minkowski",
             p=p,
             metric_params=None,
             scale="standard" if scaled else None,
-            max_distance=source.settings.max_distance if comparable else None,
+            max_distance=source.settings.max_distance if self._comparable else None,
             algorithm="auto",
             device=None,
         )
@@ -110,6 +121,12 @@ class Plane:
             statistics=None if self.categories else statistics,
             seed=source.seed,
         )
+
+    def at(self, k: int) -> "Plane":
+        """The same plane for another k. It shares this one's points and index."""
+        other = replace(self, source=self.source.changed(n_neighbors=k))
+        vars(other).update(points=self.points, model=self.model.changed(n_neighbors=k))
+        return other
 
     @property
     def order(self) -> list[int]:
@@ -136,6 +153,8 @@ class Plane:
 
     def frame(self, limits: Any, *more: Floats) -> Frame:
         """The given ((left, right), (bottom, top)), or else room for the rows and more points."""
+        if self.obstacle:
+            raise ValueError(self.obstacle)
         if limits is not None:
             ends = np.array(limits, np.float64)
             if ends.shape != (2, 2) or not (np.isfinite(ends).all() and (np.diff(ends) > 0).all()):

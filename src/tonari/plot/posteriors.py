@@ -129,7 +129,9 @@ def posterior(
     side = resolution or (40 if small else 90) * (1 if surface else 4)
     points = frame.grid(side)
     shares = (
-        plane.model.shares(plane.queries(points))[0] if score == "votes" else _nearness(plane, points)
+        plane.model.shares(plane.queries(points))[0]
+        if score == "votes"
+        else _nearness(plane, points)
     )
     measure = "Height" if surface else "Shading from white (0) to full colour (1)"
     rule = f" ({scene.rule_title(plane.model)})" * (score == "votes")

@@ -23,7 +23,9 @@ _NORMS = {1.0: "Manhattan", 2.0: "Euclidean", math.inf: "Chebyshev"}
 
 def rule_title(model: Model) -> str:
     settings, metric = model.settings, model.settings.distance
-    size = f"k = {settings.n_neighbors}" if settings.radius is None else f"radius {settings.radius:g}"
+    size = (
+        f"k = {settings.n_neighbors}" if settings.radius is None else f"radius {settings.radius:g}"
+    )
     distance = "custom" if callable(metric.name) else metric.name.replace("_", " ")
     if distance == "minkowski":
         distance = _NORMS.get(metric.p, f"Minkowski (p = {metric.p:g})")

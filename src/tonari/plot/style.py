@@ -31,7 +31,7 @@ COLORS = (
 )  # fmt: skip
 # Their number shares no factor with that of the colours, so pairs last for 234 classes.
 MARKERS = "os^DvP<X>"
-INK, FAINT, RULE = "#222222", "#666666", "#dddddd"
+INK, FAINT, RULE, ALERT = "#222222", "#666666", "#dddddd", "#c00000"
 LEGEND_ROWS, LEGEND_CLASSES = 17, 48
 _LONGEST_NAME = 28
 _CJK_FAMILIES = (
@@ -133,29 +133,30 @@ def swatch(shape: str, face: str, edge: str = "white", size: float = 7) -> Line2
     return Line2D([], [], ls="", marker=shape, mfc=face, mec=edge, ms=size, mew=0.6)
 
 
+def class_swatch(code: int) -> Line2D:
+    return swatch(marker(code), color(code), shade(code), 6)
+
+
 def class_entries(classes: Sequence[Any]) -> list[tuple[Artist, str]]:
     """A legend's lines for the classes, or none where there are too many to look up."""
     listed = classes if len(classes) <= LEGEND_CLASSES else ()
-    return [(swatch(marker(c), color(c), shade(c), 6), name(v)) for c, v in enumerate(listed)]
+    return [(class_swatch(code), name(label)) for code, label in enumerate(listed)]
 
 
 def legend_inches(labels: Sequence[Any]) -> float:
     """The room to leave for a legend of these lines and a few more."""
     if len(labels) > LEGEND_CLASSES:
-        return 1.2
-    widest = max(ems(name(label)) for label in labels) * 9 / 72
-    return max(1.2, math.ceil((len(labels) + 3) / LEGEND_ROWS) * (widest + 0.55))
+        return 1.4
+    widest = max((ems(name(label, 44)) for label in labels), default=0) * 9 / 72
+    return max(1.4, math.ceil((len(labels) + 3) / LEGEND_ROWS) * (widest + 0.55))
 
 
-def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], title: str | None = None) -> None:
+def legend(ax: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
     """To the right of the axes, where it hides nothing."""
     if not entries:
         return
     box = ax.legend(
         *zip(*entries, strict=True),
-        title=title,
-        title_fontsize=9,
-        alignment="left",
         loc="upper left",
         bbox_to_anchor=(1.01, 1),
         ncols=math.ceil(len(entries) / LEGEND_ROWS),
