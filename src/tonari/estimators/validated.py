@@ -103,9 +103,10 @@ class KNeighborsClassifierCV(NearestMethods):
     cv : None, int, float, splitter or iterable of (train, test), optional
         None is leave-one-out or, if `fit` gets groups, five folds. An int is that many stratified
         folds, as in scikit-learn. A float is the share of rows to hold out, once.
-    scoring : str or callable, default "accuracy"
+    scoring : str or callable, optional
         "accuracy", "balanced_accuracy", "f1_macro" and "neg_log_loss" are the fast ones. Any other
-        scikit-learn scorer, or its name, shares the search too.
+        scikit-learn scorer, or its name, shares the search too. The default is "accuracy"; with
+        `class_weight` it is "weighted_accuracy", and with `cost` it is "neg_cost".
     weights, metric, scale : a value or a list of values to try
         All weightings share a search. A scale that is no use to a metric scores NaN.
     **others
@@ -132,7 +133,7 @@ class KNeighborsClassifierCV(NearestMethods):
         n_neighbors: Iterable[int] | int | None = None,
         *,
         cv: Any = None,
-        scoring: Any = "accuracy",
+        scoring: Any = None,
         weights: Any = "uniform",
         metric: Any = "minkowski",
         scale: Any = None,
@@ -171,9 +172,9 @@ class KNeighborsClassifierCV(NearestMethods):
         metrics, scales, weights = (_listed(n, own[n]) for n in ("metric", "scale", "weights"))
         return Grid(metrics, ks, scales, weights)
 
-    def _scoring(self) -> tuple[str, Any]:
-        scoring = "accuracy" if vars(self)["scoring"] is None else vars(self)["scoring"]
-        if isinstance(scoring, str) and scoring in SCORERS:
+    def _scoring(self) -> tuple[str | None, Any]:
+        scoring = vars(self)["scoring"]
+        if scoring is None or (isinstance(scoring, str) and scoring in SCORERS):
             return scoring, None
         from sklearn.metrics import check_scoring
 
@@ -204,9 +205,8 @@ class KNeighborsClassifierCV(NearestMethods):
             holder = model_selection.StratifiedShuffleSplit
             holder = holder if codes is None else model_selection.GroupShuffleSplit
             cv = holder(1, test_size=cv, random_state=seed)
-        labels = pool.classes[pool.codes]
         splitter = model_selection.check_cv(cv, pool.codes, classifier=True)
-        pairs = splitter.split(pool.rows, pool.codes if labels.dtype == object else labels, groups)
+        pairs = splitter.split(pool.rows, pool.codes, groups)
         splits = [Split(_positions(train, count), _positions(test, count)) for train, test in pairs]
         weights = pool.weights
         if not (splits := [s for s in splits if weights is None or weights[s.test].any()]):

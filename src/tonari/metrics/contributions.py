@@ -19,7 +19,7 @@ def _powers(differences: Floats, p: float) -> Floats:
     """As shares of the largest, so that none overflows. An infinite p leaves only the largest."""
     sizes = np.nan_to_num(np.abs(differences))
     largest = sizes.max(axis=1, keepdims=True)
-    shares = sizes / np.where(largest > 0, largest, 1)
+    shares: Floats = sizes / np.where(largest > 0, largest, 1)
     return np.isclose(shares, 1, 1e-10, 0).astype(np.float64) if p == math.inf else shares**p
 
 
@@ -41,12 +41,12 @@ def _terms(space: Space, query: Floats, rows: Floats) -> Floats | None:
         case "cosine" | "correlation":
             centred = metric.name == "correlation"
             a, b = (_unit((side - space.centre) * space.factors, centred) for side in (query, rows))
-            return (a - b) ** 2 * (a.any() & b.any(axis=1, keepdims=True))  # type: ignore[no-any-return]
+            return (a - b) ** 2 * (a.any() & b.any(axis=1, keepdims=True))
         case "mahalanobis":
             assert space.whitening is not None
             return differences * (differences @ space.whitening @ space.whitening.T)
         case "hamming" | "jaccard" if metric.params.get("packed"):
-            return np.bitwise_count(query.astype(np.uint8) ^ rows.astype(np.uint8)) * 1.0
+            return np.bitwise_count(query.astype(np.uint8) ^ rows.astype(np.uint8)).astype(float)
         case "hamming":
             return (query != rows) * 1.0  # type: ignore[no-any-return]
         case "jaccard":

@@ -112,7 +112,7 @@ class Assessment:
         return [found[at] for at in worst]
 
     def to_dict(self) -> dict[str, Any]:
-        """The report's keys, with its `rows` as `evaluated_rows`, and the rest of the assessment."""
+        """In JSON's types: the report, with its `rows` as `evaluated_rows`, and all else."""
         report, settings = self.report.to_dict(), self.model.settings
         report["evaluated_rows"] = report.pop("rows")
         chosen = {name: getattr(settings, name) for name in ("n_neighbors", "weights", "metric")}
@@ -152,7 +152,7 @@ def _describe(
     folds = f"{len(rounds)}-fold cross-validation ({how})"
     if nested:
         return "nested folds", (
-            f"Measured by nested {folds}: the settings for each fold were chosen on the other folds."
+            f"Measured by nested {folds}: each fold's settings were chosen on the other folds."
         )
     return "folds", f"Measured by {folds}."
 

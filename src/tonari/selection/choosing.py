@@ -15,7 +15,7 @@ from tonari.runtime.arrays import Array, Floats
 from tonari.search.neighbors import TIE_TOLERANCE, fills
 from tonari.selection.folds import Split
 from tonari.selection.pool import Pool
-from tonari.selection.scoring import SCORERS, Scorer, Trial
+from tonari.selection.scoring import SCORERS, Scorer, Trial, default_scoring
 
 
 class Grid(NamedTuple):
@@ -147,7 +147,7 @@ def choose(
     settings: Settings,
     grid: Grid,
     splits: Sequence[Split] | None = None,
-    scoring: str = "accuracy",
+    scoring: str | None = None,
     scorer: Scorer | None = None,
 ) -> tuple[Model, Choice]:
     """The best candidate fitted on the whole pool, and all the scores.
@@ -155,6 +155,7 @@ def choose(
     `splits` is leave-one-out by default. `scoring` is one of `SCORERS`, or the name of `scorer`.
     """
     splits = [Split(None, np.arange(len(pool)))] if splits is None else splits
+    scoring = scoring or default_scoring(settings)
     scorer = scorer or SCORERS[scoring]
     for scale in grid.scale:
         Metric.parse("euclidean", 2, None, scale)  # An unknown scale is an error in any grid.

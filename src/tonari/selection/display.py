@@ -26,13 +26,16 @@ class Displayed:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        parts = (_visible(b) if isinstance(b, str) else f"\n{_as_text(b)}" for b in self.blocks())
-        return "\n".join(parts)
+        return as_text(self.blocks())
 
     def _repr_html_(self) -> str:
         # The classes keep a notebook's MathJax from reading a label's dollar signs.
         body = "".join(map(_as_html, self.blocks()))
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
+def as_text(blocks: Sequence[Block]) -> str:
+    return "\n".join(_visible(b) if isinstance(b, str) else f"\n{_as_text(b)}" for b in blocks)
 
 
 def percent(share: float) -> str:

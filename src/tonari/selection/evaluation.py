@@ -258,7 +258,7 @@ class Report(Displayed):
                 percent(curve.coverage[at]),
                 percent(curve.accuracy[at]),
             )
-            for at in np.unique(steps)[::-1]
+            for at in np.unique(steps)[::-1].tolist()
         ]
         header = (f"min_{name}", "answered", "accuracy")
         return [Table("Accuracy against coverage", header, rows, "rrr")]

@@ -167,9 +167,9 @@ def explain(model: Model, q: Any, row_numbers: Array | None = None) -> Explanati
     queries, classes = _one_query(single_output(model, "explain"), q), model.classes.tolist()
     found = in_listing_order(model.within(queries))
     seats, votes = ballots(model.rules[0], found)
-    rows, distances, tags, seats, votes = (
-        field[seats > 0] for field in (found.rows, found.distances, found.tags, seats, votes)
-    )
+    seated = np.flatnonzero(seats)
+    rows, distances, tags = found.rows[seated], found.distances[seated], found.tags[seated]
+    seats, votes = seats[seated], votes[seated]
     each, columns = _columns(model, queries, rows, seats)
     origins = (rows if model.sources is None else model.sources[rows]).tolist()
     numbers = [

@@ -22,7 +22,11 @@ def group_codes(groups: Any, rows: int) -> Array:
     """Each row's group as a number from 0."""
     try:
         names = as_labels(groups, rows).reshape(rows)
-        return encode_labels(names.astype(str) if names.dtype.kind == "f" else names)[1]
+        if (
+            names.dtype.kind == "f" and not np.isnan(names).any()
+        ):  # Unlike labels, may be fractions.
+            return np.unique(names, return_inverse=True)[1]
+        return encode_labels(names)[1]
     except ValueError as error:
         raise ValueError(f"groups must name one group for each of the {rows} rows.") from error
 

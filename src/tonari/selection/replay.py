@@ -9,19 +9,22 @@ from tonari.search.corpus import Consumer, Corpus
 from tonari.search.neighbors import Neighbors, Request
 from tonari.selection.scoring import Trial
 
+_NOTHING = Request(0)
+
 
 @dataclass(frozen=True)
 class _Replaying(Corpus):
     """Answers from memory when it is asked for no more than it found before."""
 
     queries: Matrix = None
-    request: Request | None = None
+    request: Request = _NOTHING
     blocks: list[tuple[Array, Neighbors]] = field(default_factory=list)
 
     def search(self, queries: Matrix, request: Request, consume: Consumer) -> None:
         kept = self.request
-        same = queries is self.queries and request.tags is None and not request.unweighted
-        if kept and same and request.seats <= kept.seats and request.copies <= kept.copies:
+        same = queries is self.queries and request.leave_out is kept.leave_out
+        voters = request.tags is None and not request.unweighted
+        if same and voters and request.seats <= kept.seats and request.copies <= kept.copies:
             for block in self.blocks:
                 consume(*block)
         else:

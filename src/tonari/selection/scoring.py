@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari.model import Model, Queries
+from tonari.model import Model, Queries, Settings
 from tonari.runtime.arrays import Array, Floats
 from tonari.selection.folds import Split
 from tonari.selection.pool import Pool
@@ -55,8 +55,9 @@ def _answers(trial: Trial, outcome: Outcome) -> Array:
     queries = first // winners.shape[1]
     distances = outcome.distances[queries]
     distances[winners.flat[first] != winners[queries, -1], 1:] = np.nan
-    cells = (table.reshape(-1, 1)[first] for table in outcome[:3])
-    distinct = Outcome(*cells, *outcome[3:])._replace(distances=distances)
+    names = "winners", "tied", "confidence"
+    cells = {name: getattr(outcome, name).reshape(-1, 1)[first] for name in names}
+    distinct = outcome._replace(distances=distances, **cells)
     looked_up = model.evidence(trial.queries.select(queries), distinct, with_margin=False)
     evidence = Evidence(*(field[pair_of].reshape(winners.shape) for field in looked_up))
     evidence = evidence._replace(tied=outcome.tied, confidence=outcome.confidence)
@@ -83,6 +84,24 @@ def _hits_and_support(trial: Trial, answers: Array) -> tuple[Floats, Floats]:
 
 def _accuracy(trial: Trial, answers: Array) -> Floats:
     return _mean(answers == trial.truth[:, None], trial.weights)
+
+
+def _importance(trial: Trial) -> Floats:
+    """Each test row's weight times its class's."""
+    factors: Floats = trial.rules[0].procedure.class_factors[trial.truth]
+    return factors if trial.weights is None else factors * trial.weights
+
+
+def _weighted_accuracy(trial: Trial, answers: Array) -> Floats:
+    return _mean(answers == trial.truth[:, None], _importance(trial))
+
+
+def _neg_cost(trial: Trial, answers: Array) -> Floats:
+    """A rejection costs as much as the worst mistake for that row."""
+    if not len(cost := trial.rules[0].procedure.cost):
+        raise ValueError("scoring='neg_cost' needs a `cost` matrix.")
+    cost = np.column_stack([cost, cost.max(axis=1)])  # REJECTED indexes the last column.
+    return -_mean(cost[trial.truth[:, None], answers], _importance(trial))
 
 
 def _balanced_accuracy(trial: Trial, answers: Array) -> Floats:
@@ -124,4 +143,13 @@ SCORERS: dict[str, Scorer] = {
     "balanced_accuracy": partial(_on_answers, _balanced_accuracy),
     "f1_macro": lambda trial: macro_f1(f1_counts(trial)),
     "neg_log_loss": _neg_log_loss,
+    "weighted_accuracy": partial(_on_answers, _weighted_accuracy),
+    "neg_cost": partial(_on_answers, _neg_cost),
 }
+
+
+def default_scoring(settings: Settings) -> str:
+    """Plain accuracy would favour k = 1, at which class weights and costs change nothing."""
+    if settings.cost is not None:
+        return "neg_cost"
+    return "accuracy" if settings.class_weight is None else "weighted_accuracy"

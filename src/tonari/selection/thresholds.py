@@ -76,7 +76,7 @@ def tune_rejection(
     """The settings to change, as `Model.changed` takes them.
 
     `too_far` gives `max_distance`. `accuracy` gives whichever of `min_margin` and `min_confidence`
-    answers more rows, and clears the other. The model's remaining grounds for rejection still apply.
+    answers more rows, and clears the other. Other grounds for rejection still apply.
     """
     if accuracy is None and too_far is None:
         raise ValueError("State a target: accuracy (such as 0.99), too_far (such as 0.01) or both.")

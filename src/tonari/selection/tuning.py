@@ -84,9 +84,10 @@ def tune_pool(
     choice = None
     if has_choice(settings, plan):
         # A rejection counts as an error, so it would favour the k that dodges the thresholds.
-        limits = {name: getattr(settings, name) for name in settings.thresholds._fields[:3]}
+        off: dict[str, Any] = dict.fromkeys(("min_confidence", "min_margin", "max_distance"))
+        limits = {name: getattr(settings, name) for name in off}
         ties = "nearest" if settings.vote_ties == "reject" else settings.vote_ties
-        answering = replace(settings, vote_ties=ties, **dict.fromkeys(limits))
+        answering = replace(settings, vote_ties=ties, **off)
         grid, splits = grid_for(len(pool), settings, plan), _splits(pool, settings, plan, groups)
         model, choice = choose(pool, answering, grid, splits)
         model = model.changed(vote_ties=settings.vote_ties, **limits)
