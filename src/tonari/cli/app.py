@@ -2,7 +2,9 @@
 
 import inspect
 import os
+import signal
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import is_dataclass
@@ -32,11 +34,12 @@ Examples:
 @contextmanager
 def _without_tracebacks() -> Iterator[None]:
     try:
-        with progress(sys.stderr.isatty()):
+        with progress(sys.stderr.isatty()), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: warn(f"Warning: {message}")
             yield
     except BrokenPipeError:
         raise  # Typer ends quietly, as a reader such as `head` expects.
-    except (ValueError, OSError, MemoryError) as error:
+    except (ValueError, OSError, MemoryError, ImportError) as error:
         if os.environ.get("TONARI_TRACEBACK"):
             raise
         reason = "There is not enough memory." if isinstance(error, MemoryError) else str(error)
@@ -58,8 +61,7 @@ def _as_command(function: Callable[..., None]) -> Callable[..., None]:
                 given[name] = group(**{member: given.pop(member) for member in members[name]})
             function(**given)
 
-    spread = [p for name in own if name not in groups for p in [own[name]]]
-    spread += [p for parameters in members.values() for p in parameters.values()]
+    spread = [p for name in own for p in members.get(name, {name: own[name]}).values()]
     command.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
         [p.replace(kind=p.KEYWORD_ONLY) for p in spread]
     )
@@ -95,4 +97,6 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # Ending by an exception, as Ctrl-C does, removes a half-written output.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     build_app()(prog_name="tonari")

@@ -23,7 +23,9 @@ ModelFile = Annotated[str, Argument(metavar="MODEL", help="A file written by `to
 QueryFile = Annotated[str, Argument(metavar="FILE", help="The table to classify, or - for stdin.")]
 Output = Annotated[str, flag("FILE", "The file to write.", "-o", "--output")]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-_Text = str | None
+Text = str | None
+Threads = Annotated[int | None, flag("N", "The number of threads. [every core]")]
+Device = Annotated[Text, flag("NAME", "A PyTorch device, such as cuda.")]
 _Texts = list[str] | None
 
 
@@ -39,10 +41,10 @@ class Reading:
 
     missing: Annotated[_Texts, flag("TEXT,...", "The cells that mean missing, as NA,-999.")] = None
     header_row: Annotated[int | None, flag("N", "The row of column names; 0 for none.")] = None
-    delimiter: Annotated[_Text, flag("CHAR", "One character, tab or space.")] = None
-    decimal: Annotated[_Text, flag("CHAR", "The decimal mark, . or ,")] = None
-    encoding: Annotated[_Text, flag("NAME", "Such as cp1252, shift_jis or big5.")] = None
-    sheet: Annotated[_Text, flag("NAME", "A workbook's sheet, or an .npz file's array.")] = None
+    delimiter: Annotated[Text, flag("CHAR", "One character, tab or space.")] = None
+    decimal: Annotated[Text, flag("CHAR", "The decimal mark, . or ,")] = None
+    encoding: Annotated[Text, flag("NAME", "Such as cp1252, shift_jis or big5.")] = None
+    sheet: Annotated[Text, flag("NAME", "A workbook's sheet, or an .npz file's array.")] = None
 
     def options(self, **columns: Any) -> "ReadOptions":
         from tonari.files.tables import ReadOptions
@@ -56,12 +58,12 @@ class Columns:
     """What each column of a training table is for."""
 
     target: Annotated[
-        _Text, flag("COL", "The label column: a name, a position, first or last.", "-t", "--target")
+        Text, flag("COL", "The label column: a name, a position, first or last.", "-t", "--target")
     ] = None
     features: Annotated[_Texts, flag("COL,...", "Use exactly these columns.")] = None
     ignore: Annotated[_Texts, flag("COL,...", "Leave these columns out.")] = None
     categories: Annotated[_Texts, flag("COL,...", "Read these columns as categories.")] = None
-    group: Annotated[_Text, flag("COL", "Rows that share this value stay in one fold.")] = None
+    group: Annotated[Text, flag("COL", "Rows that share this value stay in one fold.")] = None
 
 
 def read_table(

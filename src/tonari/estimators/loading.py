@@ -13,7 +13,7 @@ def load(path: str | PathLike[str]) -> KNeighborsClassifier | RadiusNeighborsCla
     A `KNeighborsClassifierCV` comes back as the `KNeighborsClassifier` that it chose. Raises
     `ValueError` if the file is cut short, altered, from a newer version, or not a model.
     """
-    model, layout = load_model(path)
+    model, layout, _ = load_model(path)
     kind = KNeighborsClassifier if model.settings.radius is None else RadiusNeighborsClassifier
     classifier = kind.from_model(model)
     classifier.layout_ = layout

@@ -5,7 +5,7 @@ so everything loaded is checked here as if a stranger had written it.
 """
 
 import json
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,19 +23,21 @@ from tonari.metrics.metric import Metric, Statistics
 from tonari.model import Model, Settings, assemble
 from tonari.model.targets import Targets
 from tonari.reduction.recipes import as_plain_data
+from tonari.reduction.recipes import as_plain_data
 from tonari.runtime.arrays import Array, Matrix, frozen
 
 # Threads and devices belong to a machine, and change no answer.
-_SAVED_SETTINGS = tuple(f.name for f in fields(Settings) if f.name not in ("n_jobs", "device"))
+SAVED_SETTINGS = tuple(f.name for f in fields(Settings) if f.name not in ("n_jobs", "device"))
 _ROW_TYPES = ("f4", "f8", "i1", "i2", "i4", "u1", "u2", "u4")
 _Tensors = dict[str, Array]
 
 
 class SavedModel(NamedTuple):
-    """A model, and the layout of the table that it was fitted on, if it was."""
+    """A model and, if it was fitted on a file, that file's layout and the numbers of its rows."""
 
     model: Model
-    layout: Layout | None
+    layout: Layout | None = None
+    row_numbers: Array | None = None
 
     def table_layout(self) -> Layout:
         """How to read a table for this model, wherever it was fitted."""
@@ -47,8 +49,10 @@ class SavedModel(NamedTuple):
         return Layout.of(kinds, schema.names and unique_names(schema.names))
 
 
-def save_model(model: Model, path: StrPath, layout: Layout | None = None) -> None:
-    """Write the model whole or not at all. `layout` is that of the table it was fitted on."""
+def save_model(
+    model: Model, path: StrPath, layout: Layout | None = None, row_numbers: Array | None = None
+) -> None:
+    """Write the model whole or not at all. The last two arguments are as in `SavedModel`."""
     corpus, schema = model.corpus, model.schema
     rows = corpus.rows
     parts = ("data", "indices", "indptr") if is_sparse(rows) else ()
@@ -58,6 +62,7 @@ def save_model(model: Model, path: StrPath, layout: Layout | None = None) -> Non
         "codes": model.targets.codes.astype(np.int32),
         "weights": corpus.weights,
         "sources": None if model.sources is None else model.sources.astype(np.int64),
+        "row_numbers": None if row_numbers is None else row_numbers.astype(np.uint32),
         **{f"learned.{name}": values for name, values in corpus.space.statistics.items()},
     }
     tensors = {name: array for name, array in arrays.items() if array is not None}
@@ -71,10 +76,11 @@ def save_model(model: Model, path: StrPath, layout: Layout | None = None) -> Non
                 "plain data, never code. Use pickle, if you trust whoever can write the file."
             ) from None
 
-    settings = {name: getattr(model.settings, name) for name in _SAVED_SETTINGS}
+    settings = {name: getattr(model.settings, name) for name in SAVED_SETTINGS}
     settings["reduce"] = as_plain_data(settings["reduce"])
     if not isinstance(settings["random_state"], int | None):
         settings["random_state"] = model.seed
+    settings["reduce"] = as_plain_data(settings["reduce"])
     description = {
         "settings": {name: packed(name, value) for name, value in settings.items()},
         "seed": model.seed,
@@ -87,15 +93,26 @@ def save_model(model: Model, path: StrPath, layout: Layout | None = None) -> Non
     write_container(path, description, tensors)
 
 
-def load_model(path: StrPath) -> SavedModel:
+def load_model(path: StrPath, n_jobs: int | None = None, device: Any = None) -> SavedModel:
     """Read a model file. Raises `ModelFileError` if it is damaged, newer, or something else."""
     text, tensors = read_container(path)
     try:
-        return _rebuild(json.loads(text), tensors)
+        saved = _rebuild(json.loads(text), tensors)
     except ValueError as error:
         raise damaged(path, error) from None
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError):
         raise damaged(path, "what it holds does not describe a model.") from None
+    if n_jobs is None and device is None:
+        return saved
+    return saved._replace(model=reassembled(saved.model, n_jobs=n_jobs, device=device))
+
+
+def reassembled(model: Model, **changes: Any) -> Model:
+    """The same rows and statistics under other settings, with a new index."""
+    corpus, settings = model.corpus, replace(model.settings, **changes)
+    stored = model.schema, model.targets, corpus.rows, corpus.tags, corpus.weights
+    learned = corpus.space.statistics
+    return assemble(settings, *stored, statistics=learned, seed=model.seed, sources=model.sources)
 
 
 def _require(condition: object, what: str) -> None:
@@ -124,7 +141,7 @@ def _texts(stored: Any, what: str) -> tuple[str, ...]:
 
 def _rebuild(description: dict[str, Any], tensors: _Tensors) -> SavedModel:
     stored, seed = description["settings"], description["seed"]
-    _require(set(stored) <= set(_SAVED_SETTINGS) and type(seed) is int, "the settings")
+    _require(set(stored) <= set(SAVED_SETTINGS) and type(seed) is int, "the settings")
     settings = Settings(**{name: unpack(value, tensors) for name, value in stored.items()})
     schema, targets = _schema(description), _targets(description, tensors)
     tags = _tensor(tensors, "tags", ("i4",), None)
@@ -151,7 +168,11 @@ def _rebuild(description: dict[str, Any], tensors: _Tensors) -> SavedModel:
         seed=seed,
         sources=sources,
     )
-    return SavedModel(model, _layout(description["layout"], schema))
+    numbers = None
+    if "row_numbers" in tensors:
+        numbers = _tensor(tensors, "row_numbers", ("u4",), count if sources is None else None)
+        _require(sources is None or sources.max() < len(numbers), "a row's source")
+    return SavedModel(model, _layout(description["layout"], schema), numbers)
 
 
 def _schema(description: dict[str, Any]) -> Schema:

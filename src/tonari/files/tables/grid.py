@@ -71,6 +71,8 @@ class Grid:
     padding: int = 0
     # The label column, in a format that says which it is.
     target: str | None = None
+    # The share of the file that has been read, given the number of the last row so far.
+    share_read: Callable[[int], float] = lambda row: 1.0
 
     @property
     def real_names(self) -> list[str]:

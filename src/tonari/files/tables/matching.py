@@ -26,12 +26,15 @@ class Batch(NamedTuple):
     """Consecutive rows of a table to predict.
 
     `cells` are all the file's own columns, unchanged: String for text files and workbooks, their
-    own types for Parquet and arrays. `features` and `rows` are as in `Table`.
+    own types for Parquet and arrays. `features` and `rows` are as in `Table`. `labels` is the
+    label column, null where missing, if the file has it. `done` is the share of the file so far.
     """
 
     cells: pl.DataFrame
     features: pl.DataFrame
     rows: NDArray[np.int64]
+    labels: pl.Series | None
+    done: float
 
 
 class Batches(NamedTuple):
@@ -64,7 +67,11 @@ def read_batches(
         with naming_errors(source):
             for block in grid.blocks(()):
                 features, _ = _features(block, grid, layout, sources, options)
-                yield Batch(block.cells, features, block.rows)
+                label = grid.target or sources.get(layout.target or "")
+                missing = _missing(layout, options)
+                labels = None if label is None else as_words(block.cells[label], missing)
+                done = grid.share_read(int(block.rows[-1])) if len(block.rows) else 1.0
+                yield Batch(block.cells, features, block.rows, labels, done)
 
     # The caller's own errors, as in writing, pass through here and are no fault of this file.
     with ExitStack() as stack:

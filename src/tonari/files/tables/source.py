@@ -52,7 +52,9 @@ def open_grid(source: StrPath, options: ReadOptions, expected: Expected, stack: 
     if magic == _PARQUET and (_ends_with(file, _PARQUET) or b"\0" in _magic(file, 64)):
         return open_parquet(file)
     if magic not in (_ZIP, _XLS):
-        return open_delimited(file, options, expected)
+        grid, stored = open_delimited(file, options, expected), file.fileno()  # Gzipped, if it is.
+        grid.share_read = lambda _: os.lseek(stored, 0, os.SEEK_CUR) / os.fstat(stored).st_size
+        return grid
     holds_arrays = magic == _ZIP and is_npz(file)
     file.seek(0)
     if holds_arrays:

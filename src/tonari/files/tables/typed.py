@@ -89,7 +89,7 @@ def open_parquet(file: IO[bytes]) -> Grid:
             parts = [part for at, c in enumerate(stored) for part in _spread(c, sizes.get(at))]
             yield numbered(pl.DataFrame(dict(zip(names, parts, strict=True))), start + 1)
 
-    return Grid(names, blocks, written)
+    return Grid(names, blocks, written, share_read=lambda row: row / height)
 
 
 def _spread(column: pl.Series, size: int | None) -> list[pl.Series]:
@@ -191,4 +191,5 @@ def _array_grid(array: NDArray[Any], labels: pl.Series | None) -> Grid:
             yield numbered(cells, start + 1)
 
     target = None if labels is None else names[-1]
-    return Grid(names, blocks, names if fields else None, target=target)
+    header = names if fields else None
+    return Grid(names, blocks, header, target=target, share_read=lambda row: row / len(array))

@@ -1,0 +1,44 @@
+"""`tonari explain`."""
+
+from typing import Annotated
+
+from tonari.cli.options import AsJson, ModelFile, QueryFile, Reading, flag
+from tonari.cli.terminal import say, say_json
+from tonari.cli.training import as_dicts
+
+
+def explain(
+    model: ModelFile,
+    file: QueryFile,
+    *,
+    row: Annotated[int, flag("N", "The row to explain. The first row of data is 1.")],
+    as_json: AsJson = False,
+    reading: Reading,
+) -> None:
+    """Show why one row gets its label.
+
+    Lists the training rows that voted, and the columns that their distances come from.
+
+    \b
+    Example:
+      tonari explain flowers.tonari new.csv --row 3
+    """
+    from tonari.files.models import load_model
+    from tonari.files.predictions import one_query
+    from tonari.files.tables import read_batches
+    from tonari.selection import explanation
+
+    saved = load_model(model)
+    with read_batches(file, saved.table_layout(), reading.options()) as table:
+        fitted, query, file_row = one_query(saved.model, table.batches, row)
+    why = explanation.explain(fitted, query, saved.row_numbers)
+    if as_json:
+        place = {"row": row, "file_row": file_row, "decisions": as_dicts(table.decisions)}
+        say_json(place | why.to_dict())
+        return
+    for decision in table.decisions:
+        say(decision.message)
+    say(f"Row {row} of the data is row {file_row} of the file.")
+    say(why)
+    from_file = saved.row_numbers is not None
+    say(f"\nVoters are numbered {'as rows of the training file' if from_file else 'from 0'}.")

@@ -1,0 +1,214 @@
+"""A saved model's answers for the rows of a table, as columns to write beside them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from tonari.columns.matrices import is_sparse
+from tonari.files.models import reassembled
+from tonari.files.tables import Batch, TableError
+from tonari.files.tables.labels import respell
+from tonari.files.tables.messages import counted
+from tonari.model import Model, Queries
+from tonari.runtime.arrays import Array, Floats
+from tonari.voting.rejection import REASONS, judge
+from tonari.voting.tally import vote_shares
+
+# The most class shares that are held at once: 64 MB.
+_MOST_SHARES = 1 << 23
+_UNDEFINED = REASONS.index("undefined")
+
+
+class Verdicts(NamedTuple):
+    """One entry for each row."""
+
+    winners: Array  # Negative where nobody voted.
+    confidence: Floats
+    reasons: Array
+    rejected: Array
+    shares: Floats  # No columns, unless they were asked for.
+
+
+Job = Callable[[Model, Queries], Verdicts]
+# Runs a job on some queries, perhaps elsewhere and in parts, and gives the parts' results in order.
+Runner = Callable[[Job, Model, Queries], list[Verdicts]]
+
+
+def _verdicts(with_shares: bool, model: Model, queries: Queries) -> Verdicts:
+    [outcome] = model.poll(queries, confidence=True, distances=True, votes=with_shares)
+    evidence = model.evidence(queries, outcome, with_margin=False)
+    shares = np.empty((len(evidence.winners), 0))
+    shares = vote_shares(model.rules[0], outcome) if with_shares else shares
+    reasons, rejected = judge(evidence, model.settings.thresholds)
+    return Verdicts(evidence.winners, evidence.confidence, reasons, rejected, shares)
+
+
+def _run_here(job: Job, model: Model, queries: Queries) -> list[Verdicts]:
+    return [job(model, queries)]
+
+
+def _encode(model: Model, features: pl.DataFrame) -> Floats:
+    """Features that a layout has matched already, so their spelling in the file does not matter."""
+    rows: Floats = replace(model.schema, names=None).encode(features)
+    return rows
+
+
+def _incomplete(model: Model, rows: Floats) -> Array:
+    """Which rows have a missing cell that the model's metric cannot measure."""
+    gaps: Array = np.isnan(rows).any(axis=1) & (not model.settings.distance.allows_missing)
+    return gaps
+
+
+def _with_gaps_allowed(model: Model) -> Model | None:
+    """The model under the metric that extends its own to missing cells. Only Euclid's has one."""
+    metric, corpus = model.settings.distance, model.corpus
+    if (metric.name, metric.p) != ("minkowski", 2) or metric.params or is_sparse(corpus.rows):
+        return None
+    return reassembled(model, metric="nan_euclidean", metric_params=None, device=None)
+
+
+def one_query(model: Model, batches: Iterable[Batch], row: int) -> tuple[Model, Queries, int]:
+    """A row of data, counted from 1: the model that answers it, the row, and its number in the file."""
+    if row < 1:
+        raise ValueError("--row counts from 1, which is the first row of data.")
+    before = 0
+    for batch in batches:
+        if (at := row - 1 - before) < len(batch.rows):
+            query = _encode(model, batch.features.slice(at, 1))
+            fitted = _with_gaps_allowed(model) if _incomplete(model, query).any() else model
+            if fitted is None:
+                raise ValueError(f"Row {row} has a missing cell, which this metric cannot measure.")
+            return fitted, Queries(query), int(batch.rows[at])
+        before += len(batch.rows)
+    raise ValueError(f"--row is {row:,}, but the table has {counted(before, 'row')} of data.")
+
+
+class _Output:
+    """One of a model's outputs."""
+
+    def __init__(self, model: Model, output: int) -> None:
+        self.model, outlier = model.output(output), model.outlier_label(output)
+        self.suffix = f"_{output + 1}" * (len(model.targets.classes) > 1)
+        self.classes = list(map(_as_text, self.model.classes))
+        mark = self.model.settings.reject_label
+        # After the classes come the answers for a rejected row, and for one that has no voters.
+        others = [_as_text(mark), _as_text(mark if outlier is None else outlier)]
+        self.texts = pl.Series([*self.classes, *others], dtype=pl.String)
+        if model.targets.classes[output].dtype.kind in "iu":
+            numbers = self.texts.cast(pl.Int64, strict=False)
+            self.texts = numbers if numbers.cast(pl.String).equals(self.texts) else self.texts
+
+    @cached_property
+    def lenient(self) -> Model | None:
+        return _with_gaps_allowed(self.model)
+
+    def verdicts(self, rows: Floats, gaps: Array, with_shares: bool, run: Runner) -> Verdicts:
+        count = len(rows)
+        whole = Verdicts(
+            np.zeros(count, np.int64),
+            np.full(count, np.nan),
+            np.full(count, _UNDEFINED),
+            np.ones(count, bool),
+            np.full((count, len(self.classes) * with_shares), np.nan),
+        )
+        for chosen in (~gaps, gaps):
+            if chosen.any() and (model := self.lenient if chosen is gaps else self.model):
+                queries = Queries(rows if chosen.all() else rows[chosen])
+                parts = run(partial(_verdicts, with_shares), model, queries)
+                for field, *pieces in zip(whole, *parts, strict=True):
+                    field[chosen] = np.concatenate(pieces)
+        return whole
+
+    def columns(self, verdicts: Verdicts) -> dict[str, Any]:
+        winners, size, settings = verdicts.winners, len(self.classes), self.model.settings
+        codes = np.select([winners < 0, verdicts.rejected], [size + 1, size], winners)
+        columns = {"prediction": self.texts.gather(codes), "confidence": verdicts.confidence}
+        if settings.thresholds.active or settings.radius is not None:
+            columns["reason"] = pl.Series([None, *REASONS[1:]]).gather(verdicts.reasons)
+        columns = {name + self.suffix: values for name, values in columns.items()}
+        shares = zip(self.classes, verdicts.shares.T, strict=False)
+        return columns | {f"proba{self.suffix}_{label}": values for label, values in shares}
+
+
+def _as_text(label: Any) -> str | None:
+    if isinstance(label, bytes):
+        return label.decode(errors="backslashreplace")
+    return None if label is None else str(label)
+
+
+@dataclass
+class Counts:
+    """What became of the rows so far. The last three concern a file that has labels of its own."""
+
+    rows: int = 0
+    rejected: int = 0
+    incomplete: int = 0
+    labelled: int = 0
+    correct: int = 0
+    shares_labels: bool = False
+
+    @property
+    def accuracy(self) -> float | None:
+        return self.correct / self.labelled if self.shares_labels else None
+
+
+class Predictor:
+    """Answers a table batch by batch, and keeps count."""
+
+    def __init__(self, model: Model, with_shares: bool = False, run: Runner = _run_here) -> None:
+        self._model, self._with_shares, self._run = model, with_shares, run
+        self._outputs = [_Output(model, j) for j in range(len(model.targets.classes))]
+        self.counts, self._mismatch = Counts(), ""
+
+    def answer(self, batch: Batch) -> Iterator[tuple[pl.DataFrame, dict[str, Any]]]:
+        """The batch's cells, perhaps in several parts, each with the columns to add."""
+        classes = sum(len(output.classes) for output in self._outputs)
+        size = max(1, _MOST_SHARES // (classes if self._with_shares else 1))
+        for start in range(0, max(len(batch.rows), 1), size):
+            features = batch.features.slice(start, size)
+            rows = _encode(self._model, features) if len(features) else np.empty(features.shape)
+            gaps, columns = _incomplete(self._model, rows), {}
+            rejected = np.zeros(len(rows), bool)
+            for output in self._outputs:
+                verdicts = output.verdicts(rows, gaps, self._with_shares, self._run)
+                columns |= output.columns(verdicts)
+                rejected |= verdicts.rejected
+            self.counts.rows += len(rows)
+            self.counts.incomplete += int(gaps.sum())
+            self.counts.rejected += int(rejected.sum())
+            if batch.labels is not None and "prediction" in columns:
+                self._mark(batch.labels.slice(start, size), columns["prediction"], rejected)
+            yield batch.cells.slice(start, size), columns
+
+    def _mark(self, labels: pl.Series, predictions: pl.Series, rejected: Array) -> None:
+        known = labels.is_not_null()
+        if not known.any():
+            return
+        self.counts.labelled += int(known.sum())
+        try:
+            labels, _ = respell(labels.filter(known), self._outputs[0].classes)
+        except TableError as error:
+            self._mismatch = str(error)
+            return
+        right = (labels == predictions.cast(pl.String).filter(known)).fill_null(False)
+        self.counts.correct += int((right.to_numpy() & ~rejected[known.to_numpy()]).sum())
+        self.counts.shares_labels = True
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences about rows with missing cells, and about labels that cannot be compared."""
+        notes = []
+        if self.counts.incomplete:
+            rows = f"{counted(self.counts.incomplete, 'row')} with missing cells"
+            notes.append(
+                f"Classified {rows} by the other columns."
+                if self._outputs[0].lenient
+                else f"Gave no answer for {rows}, which the model's metric cannot measure."
+            )
+        if self._mismatch and not self.counts.shares_labels:
+            notes.append(f"The file has a label column. {self._mismatch}")
+        return notes
