@@ -55,6 +55,17 @@ add_dots_vnni = _by_register(16, _vnni)
 add_dots_avx2 = _by_register(8, _avx2)
 
 
+@instruction
+def lesser_bytes(_: Any, rows: Any, query: Any) -> Any:
+    """The lesser of each pair of bytes, both unsigned."""
+
+    def emit(context: Any, builder: Any, called: Any, args: Any) -> Any:
+        a, b = (builder.bitcast(v, ir.VectorType(I8, 4 * rows.lanes)) for v in args)
+        return builder.bitcast(builder.select(builder.icmp_unsigned("<", a, b), a, b), args[0].type)
+
+    return rows(rows, rows), emit
+
+
 def _tile_instruction(name: str, builder: Any, *args: Any) -> None:
     call(builder, f"llvm.x86.{name}", ir.VoidType(), *args)
 

@@ -3,10 +3,14 @@
 The second half of both arrays is scratch: position p may use p + len // 2.
 """
 
+import numpy as np
+
 from tonari.runtime.arrays import Array
 from tonari.runtime.compiler import inlined, subroutine
 
 _RUN = 8
+# Past this mean number of keys that share a key's bucket, merging is faster than inserting.
+_MOST_CROWDED = 32
 
 
 @inlined
@@ -36,15 +40,50 @@ def _merge(keys: Array, values: Array, start: int, middle: int, stop: int) -> No
         left, at = left + 1, at + 1
 
 
+@inlined
+def _bucket(key: float, low: float, gain: float) -> int:
+    return np.uint64((key - low) * gain)  # type: ignore[return-value]
+
+
+@inlined
+def _sort_by_buckets(keys: Array, values: Array, start: int, stop: int) -> bool:
+    """Linear time for evenly spread keys. For others it changes nothing and returns False."""
+    count, half = stop - start, len(keys) // 2
+    own, tallies, places = keys[start:stop], keys[half + start :], values[half + start :]
+    low = high = own[0]
+    for at in range(count):
+        low, high, tallies[at] = min(low, own[at]), max(high, own[at]), 0
+    gain = (count - 1) / (np.float64(high) - low)
+    if not 0 < gain < np.inf:
+        return False
+    for at in range(count):
+        tallies[_bucket(own[at], low, gain)] += 1
+    total = crowding = 0
+    for at in range(count):
+        size, tallies[at] = int(tallies[at]), total
+        total, crowding = total + size, crowding + size * size
+    if crowding > _MOST_CROWDED * count:
+        return False
+    for at in range(count):
+        bucket = _bucket(own[at], low, gain)
+        places[np.uint64(tallies[bucket])] = at
+        tallies[bucket] += 1
+    for at in range(count):
+        tallies[at], places[at] = own[places[at]], values[start + places[at]]
+    for at in range(count):
+        insert_pair(keys, values, start, start + at, tallies[at], places[at])
+    return True
+
+
 @subroutine
-def sort_pairs(keys: Array, values: Array, start: int, unsorted: int, stop: int) -> None:
-    """Sort `start .. stop` by key, then value. The pairs before `unsorted` are in order already."""
-    for at in range(unsorted, stop):
-        insert_pair(keys, values, at - (at - unsorted) % _RUN, at, keys[at], values[at])
+def sort_pairs(keys: Array, values: Array, start: int, stop: int) -> None:
+    """Sort `start .. stop` by key, then value."""
+    if 2 * _RUN < stop - start < 1 << 24 and _sort_by_buckets(keys, values, start, stop):
+        return
+    for at in range(start, stop):
+        insert_pair(keys, values, at - (at - start) % _RUN, at, keys[at], values[at])
     width = _RUN
-    while width < stop - unsorted:
-        for first in range(unsorted, stop - width, 2 * width):
+    while width < stop - start:
+        for first in range(start, stop - width, 2 * width):
             _merge(keys, values, first, first + width, min(stop, first + 2 * width))
         width *= 2
-    if start < unsorted < stop:
-        _merge(keys, values, start, unsorted, stop)

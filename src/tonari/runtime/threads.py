@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import cache
 
 from tonari.runtime import progress
@@ -16,7 +17,8 @@ _inside = threading.local()
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max_workers=1024, thread_name_prefix="tonari")  # Started on demand.
+    """Its threads start on demand, and know that they are in the pool."""
+    return ThreadPoolExecutor(1024, "tonari", lambda: setattr(_inside, "pool", True))
 
 
 if hasattr(os, "register_at_fork"):
@@ -66,7 +68,6 @@ def in_blocks(
     pending, finished = list(range(0, count, size))[::-1], []
 
     def drain() -> None:
-        _inside.pool = True
         while True:
             try:
                 start = pending.pop()
@@ -77,11 +78,15 @@ def in_blocks(
 
     with progress.step(name, len(pending)) as report:
         try:
-            running = {_pool().submit(drain) for _ in range(threads)}
+            running = set()
+            with suppress(RuntimeError):  # Python is shutting down, or no more threads can start.
+                for _ in range(threads):
+                    running.add(_pool().submit(drain))
             while running:
                 done, running = wait(running, timeout=0.05, return_when=FIRST_EXCEPTION)
                 for future in done:
                     future.result()
                 report(len(finished))
+            drain()
         finally:
             pending.clear()

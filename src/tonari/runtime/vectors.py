@@ -18,6 +18,8 @@ from numba.core.imputils import lower_builtin, lower_cast
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import intrinsic, models, register_model
 
+from tonari.runtime.compiler import inlined
+
 # A vector or, where a function allows it, a number.
 Lanes: TypeAlias = Any
 I32, I64 = ir.IntType(32), ir.IntType(64)
@@ -284,3 +286,9 @@ def lowest_bit(_: Any, mask: Any) -> Any:
     return types.int64(types.int64), lambda c, builder, s, args: builder.cttz(
         args[0], cgutils.true_bit
     )
+
+
+@inlined
+def least_lane(values: Lanes, among: int) -> Any:
+    """The lane of the least value among those in a mask."""
+    return lowest_bit(among & (values == smallest_of(where(among, values, math.inf))))

@@ -20,6 +20,7 @@ from tonari.search.exhaustive import Blockwise, Exhaustive, pair_ns
 from tonari.search.inverted import Inverted
 from tonari.search.neighbors import Request
 from tonari.search.scan import plan
+from tonari.search.scan.screens import ByteScreen, GridScreen
 from tonari.search.tree.engine import Tree
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
@@ -115,8 +116,10 @@ def _scan(gauge: Any, job: Job, options: Options) -> Engine:
     """In bytes, unless so many rows survive them that floats would be faster."""
     (rows, width), seats = gauge.rows.shape, _typical_seats(job)
     scan = plan.plan_scan(gauge, job.queries, seats, True, options.n_jobs)
-    if job.queries >= 256 and isinstance(scan.screen, plan.screens.ByteScreen):
-        wasted = _trial(scan, rows, job, _seats(job)) - 4 * seats - 50
+    if job.queries >= 256 and isinstance(scan.screen, ByteScreen | GridScreen):
+        wasted = (
+            _trial(scan, rows, job, _seats(job)) - seats * (2 + math.log(1 + rows / seats)) - 50
+        )
         if wasted * (30 + pair_ns(width)) > rows * width * plan.float_product_ns():
             scan = plan.plan_scan(gauge, job.queries, seats, False, options.n_jobs)
     scan.query_ns += 200 * seats
@@ -147,6 +150,8 @@ def choose_engine(gauge: Any, job: Job, options: Options) -> tuple[Engine, float
         return _scan(gauge, job, options), again
     exhaustive = Exhaustive(gauge)
     build_ns = (_tree_build_ns if narrow and width <= _ALWAYS_TREE else _scan_build_ns)(rows, width)
+    if rows < 64 and width > 4096:  # One panel's padding would dwarf the rows.
+        return exhaustive, math.inf
     if job.queries * exhaustive.query_ns < build_ns:
         return exhaustive, build_ns / exhaustive.query_ns
     if narrow and len(gauge.factors) <= _ALWAYS_TREE:

@@ -10,14 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from tonari.runtime.arrays import Array, Floats
-from tonari.runtime.compiler import inlined, kernel, methods
+from tonari.runtime.compiler import inlined, kernel, methods, subroutine
 from tonari.runtime.sorting import insert_pair, sort_pairs
 from tonari.search.neighbors import TIE_TOLERANCE, Request, fills
 
 # Lists up to this long are kept in order, which tightens the limit at once. Longer ones take
-# entries at the end and are sorted whenever they have grown by half.
-_SHORT = 48
-_START, _CAPACITY, _COUNT, _SORTED = range(4)
+# entries at the end, and are thinned whenever they have grown by half.
+_SHORT = 32
+# A list is in order until it has a DUE count, at which it is next thinned.
+_START, _CAPACITY, _COUNT, _DUE = range(4)
 _USED, _EXHAUSTED, _WORK = range(3)
 _NO_FLOATS, _NO_ROWS, _NO_TAGS = np.empty(0), np.empty(0, np.int64), np.empty(0, np.int32)
 
@@ -69,16 +70,15 @@ class Collector(NamedTuple):
         count = self.slabs[query, _COUNT]
         if count == self.slabs[query, _CAPACITY] and not _grow(self, query):
             return
-        start, in_order = self.slabs[query, _START], self.slabs[query, _SORTED]
+        start = self.slabs[query, _START]
         self.slabs[query, _COUNT] = count + 1
-        if count < _SHORT and self.seats < _SHORT:
+        if self.slabs[query, _DUE] == 0 and count < _SHORT and self.seats < _SHORT:
             insert_pair(self.distances, self.rows, start, start + count, distance, row)
-        else:
-            self.distances[start + count], self.rows[start + count] = distance, row
-            if count + 1 < max(self.seats, 1.5 * in_order):
-                return
-            sort_pairs(self.distances, self.rows, start, start + in_order, start + count + 1)
-        _trim(self, query)
+            _trim(self, query)
+            return
+        self.distances[start + count], self.rows[start + count] = distance, row
+        if count + 1 >= self.slabs[query, _DUE]:
+            _thin(self, query)
 
     def note_work(self, amount: int) -> None:
         """Count rows looked at closely, by which engines are compared."""
@@ -118,12 +118,43 @@ def _trim(found: Collector, query: int) -> None:
         found.limits[query] = limit
         while stop > edge + 1 and found.distances[stop - 1] > limit:
             stop -= 1
-    found.slabs[query, _COUNT] = found.slabs[query, _SORTED] = stop - start
+    found.slabs[query, _COUNT] = stop - start
+
+
+@subroutine
+def _thin(found: Collector, query: int) -> None:
+    """Like `_trim` for a list in any order, but only to the end of a histogram's bar."""
+    start, count = found.slabs[query, _START], found.slabs[query, _COUNT]
+    distances, rows = found.distances[start : start + count], found.rows[start : start + count]
+    bars = found.distances[len(found.rows) // 2 + start :][: min(count, 256)]
+    low, high = np.inf, 0.0
+    for distance in distances:
+        low, high = min(low, distance), max(high, distance if distance < np.inf else 0.0)
+    width = max((high - low) / len(bars) * 1.0001, 1e-300)
+    for bar in range(len(bars)):
+        bars[bar] = 0.0
+    for at in range(count):
+        if distances[at] < np.inf:
+            bars[np.uint64((distances[at] - low) * (1 / width))] += found.weight(query, rows[at])
+    weight, limit = 0.0, found.limits[query]
+    for bar in range(len(bars)):
+        weight += bars[bar]
+        if weight >= found.seats:
+            limit = min(limit, (low + (bar + 1) * width) * (1 + 3 * TIE_TOLERANCE))
+            break
+    kept = 0
+    for at in range(count):
+        distances[kept], rows[kept] = distances[at], rows[at]
+        kept += distances[at] <= limit
+    found.limits[query], found.slabs[query, _COUNT] = limit, kept
+    # Until the seats are filled there is nothing to drop, unless rows are heavy.
+    due = 1.5 * kept + 1 if weight >= found.seats else min(4 * kept, kept + found.seats - weight)
+    found.slabs[query, _DUE] = int(max(due, 1.125 * kept + 1))
 
 
 @inlined
 def _first_capacity(seats: float, entries: Entries) -> int:
-    return int(1.5 * min(seats, len(entries.tags))) + 2 if seats < np.inf else 16
+    return int(1.75 * min(seats, len(entries.tags))) + 2 if seats < np.inf else 16
 
 
 @kernel
@@ -131,9 +162,8 @@ def _harvest(found: Collector, starts: Array) -> None:
     """Sort and trim every list, then lay them end to end in the arena's second half."""
     for query in range(len(found.limits)):
         start, count = found.slabs[query, _START], found.slabs[query, _COUNT]
-        if found.slabs[query, _SORTED] < count:
-            unsorted = start + found.slabs[query, _SORTED]
-            sort_pairs(found.distances, found.rows, start, unsorted, start + count)
+        if found.slabs[query, _DUE]:
+            sort_pairs(found.distances, found.rows, start, start + count)
             _trim(found, query)
     half, starts[0] = len(found.rows) // 2, 0
     for query in range(len(found.limits)):

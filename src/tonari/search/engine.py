@@ -1,8 +1,9 @@
 """What every engine offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from tonari.runtime.arrays import Array
 from tonari.search.collector import Collector
@@ -20,6 +21,9 @@ class Engine(ABC):
     def search(self, queries: Any, found: Collector) -> None:
         """Offer, for each prepared query, every wanted row that is not proven beyond its limit."""
 
-    def visiting_order(self, count: int, queries: Callable[[], Any]) -> Array | None:
-        """A faster order in which to take this many queries, if there is one."""
-        return None
+    def orders(self, count: int) -> bool:
+        """Whether so many queries are faster in their `visiting_order`."""
+        return False
+
+    def visiting_order(self, queries: Any) -> Array:
+        return np.arange(len(queries))

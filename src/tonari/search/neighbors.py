@@ -127,7 +127,7 @@ def put_in_row_order(rows: Array, start: int, stop: int, keys: Floats, entries: 
     """Fill `entries` with the positions `start .. stop`, ordered by their rows."""
     for at in range(stop - start):
         keys[at], entries[at] = rows[start + at], start + at
-    sort_pairs(keys, entries, 0, 0, stop - start)
+    sort_pairs(keys, entries, 0, stop - start)
 
 
 def sorting_space(neighbors: Neighbors) -> tuple[Floats, Array]:
@@ -160,5 +160,7 @@ def nearest_rows(neighbors: Neighbors, k: int) -> tuple[Floats, Array]:
         raise ValueError(f"A query has fewer than {k} rows to choose from.")
     shape = len(neighbors.starts) - 1, k
     distances, rows = np.empty(shape), np.empty(shape, np.int64)
-    _list_nearest.sized(4 * rows.size)(neighbors, *sorting_space(neighbors), rows, distances)
+    _list_nearest.sized(4 * len(neighbors.rows))(
+        neighbors, *sorting_space(neighbors), rows, distances
+    )
     return distances, rows

@@ -1,9 +1,13 @@
 """Principal axes: where a few directions hold most of each distance, screen along those alone."""
 
+import math
+
 import numpy as np
 
-from tonari.runtime.arrays import Array
+from tonari.runtime.arrays import Array, Floats
+from tonari.runtime.compiler import inlined, kernel
 from tonari.runtime.threads import in_blocks
+from tonari.runtime.vectors import load, multiply_add, splat, store, sum_of
 from tonari.search.scan.products import Multiplier
 
 _PROBES = 64
@@ -29,15 +33,44 @@ def effective_rank(sample: Array) -> float:
     return float(len(few) * (len(few) - 1) / max(cosines.sum() - np.trace(cosines), 1e-30))
 
 
-def principal_axes(sample: Array, width: int, count: int, n_jobs: int | None) -> Array:
-    """Orthonormal float64 axes, roughly in order of variance, by subspace iteration."""
+@inlined
+def _dot(a: Floats, b: Floats) -> float:
+    total = splat(0.0, 16)
+    for first in range(0, len(a), 16):
+        total = multiply_add(load(a, first, 16), load(b, first, 16), total)
+    return sum_of(total)  # type: ignore[no-any-return]
+
+
+@kernel
+def _orthonormalise(axes: Floats) -> None:
+    """Gram–Schmidt. An axis that all but lies in the span of earlier ones becomes zero.
+
+    LAPACK would do, but its threads can stall for seconds on a busy machine.
+    """
+    for index in range(len(axes)):
+        axis, before = axes[index], _dot(axes[index], axes[index])
+        for earlier in range(index):
+            share = -_dot(axis, axes[earlier])
+            for first in range(0, len(axis), 16):
+                along = load(axes, (earlier, first), 16)
+                store(axis, first, multiply_add(along, share, load(axis, first, 16)))
+        after = _dot(axis, axis)
+        gain = 1 / math.sqrt(after) if after > 1e-12 * before else 0.0
+        for first in range(0, len(axis), 16):
+            store(axis, first, load(axis, first, 16) * gain)
+
+
+def principal_axes(sample: Array, count: int, n_jobs: int | None) -> Floats:
+    """Orthonormal axes, roughly in order of variance, by subspace iteration."""
     sizes = np.sqrt(np.einsum("ij,ij->i", sample, sample))
-    directions = sample[:, :width] / np.maximum(sizes, 1e-15)[:, None]  # No outlier takes over.
+    directions = sample / np.maximum(sizes, 1e-15)[:, None]  # No outlier takes over.
     by_column = np.ascontiguousarray(directions.T)
     axes = directions[np.linspace(0, len(sample) - 1, count).astype(int)]
     for _ in range(2):
         moved = _times(by_column, _times(directions, axes, n_jobs).T, n_jobs)
-        axes = np.linalg.qr(moved.astype(np.float64))[0].T
+        axes = np.array(moved.T, np.float64, order="C")
+        _orthonormalise(axes)
+    _orthonormalise(axes)  # A second pass leaves them orthogonal to the last few bits.
     return axes
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from tonari.runtime.arrays import Array, aligned_zeros, round_up
 from tonari.runtime.compiler import inlined, kernel
-from tonari.runtime.vectors import lowest_bit, store
+from tonari.runtime.vectors import Lanes, count_bits, least_lane, lowest_bit, store
 from tonari.search.collector import Collector
 from tonari.search.engine import Engine
 from tonari.search.scan.cells import Centres, cell_floors
@@ -14,7 +14,7 @@ from tonari.search.scan.frame import BitFrame, Frame, Placed
 from tonari.search.scan.panels import Panels, assign_cells, build_panels, code_shape
 from tonari.search.scan.products import QUERY_PADDING, AmxDots, claim_tiles, release_tiles
 from tonari.search.scan.screens import ERROR, REACH, Coded, new_coded
-from tonari.search.scan.shortlist import Shortlists, new_shortlists, thin, update_reach
+from tonari.search.scan.shortlist import FEW, Shortlists, new_shortlists, thin, update_reach
 
 
 class Visit(NamedTuple):
@@ -49,6 +49,30 @@ def _gather_visitors(
 
 @inlined
 def _shortlist(
+    rows: Array, near: int, query: int, visit: Visit, lists: Shortlists, found: Collector
+) -> None:
+    count = lists.counts[query]
+    while near:
+        lane, near = lowest_bit(near), near & (near - 1)
+        lists.floors[query, count], lists.rows[query, count] = visit.floors[lane], rows[lane]
+        count += found.wants(query, rows[lane])
+    lists.counts[query] = count
+
+
+@inlined
+def _best_lanes(floors: Lanes, near: int, seats: float) -> int:
+    """Where a panel floods a short list, only its best rows: they will rule out most others."""
+    if seats > FEW or count_bits(near) < 3 * seats + 4:
+        return near
+    best = 0
+    for _ in range(int(seats) + 1):
+        best |= 1 << least_lane(floors, near ^ best)
+    return best
+
+
+@inlined
+def _follow_up(
+    gauge: Any,
     screen: Any,
     panels: Panels,
     panel: int,
@@ -57,16 +81,18 @@ def _shortlist(
     lists: Shortlists,
     found: Collector,
 ) -> None:
+    """Shortlist the rows of a panel that one visitor's stored sums do not rule out."""
     query, sums = visit.visitors[at], screen.product.panel.read(visit.sums, (at % 4, 0))
     floors = screen.floors(sums, panels.terms[panel], visit.coded, at)
-    near, count = (floors <= lists.reaches[query]) & panels.filled[panel], lists.counts[query]
     store(visit.floors, 0, floors)
+    near = panels.filled[panel] & (floors <= lists.reaches[query])
+    chosen = _best_lanes(floors, near, found.seats)
     while near:
-        lane, near = lowest_bit(near), near & (near - 1)
-        row = panels.rows[panel, lane]
-        lists.floors[query, count], lists.rows[query, count] = visit.floors[lane], row
-        count += found.wants(query, row)
-    lists.counts[query] = count
+        _shortlist(panels.rows[panel], chosen, query, visit, lists, found)
+        if chosen != near or lists.counts[query] >= lists.due[query]:
+            thin(gauge, visit.queries, lists, query, False, found)
+        chosen = near = (near ^ chosen) & (floors <= lists.reaches[query])
+    visit.coded.terms[REACH, at] = lists.reaches[query] + visit.coded.terms[ERROR, at]
 
 
 @inlined
@@ -101,29 +127,24 @@ def _scan(
                     hits &= (1 << min(4, count - first)) - 1
                     while hits:
                         at, hits = first + lowest_bit(hits), hits & (hits - 1)
-                        _shortlist(screen, panels, panel, at, visit, lists, found)
-                        query = visit.visitors[at]
-                        if lists.counts[query] >= lists.due[query]:
-                            thin(gauge, visit.queries, lists, query, False, found)
-                            visit.coded.terms[REACH, at] = (
-                                lists.reaches[query] + visit.coded.terms[ERROR, at]
-                            )
+                        _follow_up(gauge, screen, panels, panel, at, visit, lists, found)
+        last = not at_home or len(panels.centres) == 1
         for query in range(len(visit.homes)):
-            thin(gauge, visit.queries, lists, query, not at_home, found)
+            thin(gauge, visit.queries, lists, query, last, found)
+        if last:
+            break
 
 
 class Scan(Engine):
     def __init__(
-        self, screen: Any, frame: Frame | BitFrame, centres: Array | None, n_jobs: int | None
+        self, screen: Any, frame: Frame | BitFrame, centres: Array, n_jobs: int | None
     ) -> None:
         self.screen, self.frame = screen, frame
-        self.centres = None if centres is None else Centres(centres, frame.width)
+        self.centres = Centres(centres, frame.width) if len(centres) > 1 else None
         if self.centres is not None and isinstance(frame, Frame):
             homes, self.walls, points_of = assign_cells(frame, self.centres, n_jobs)
-            centres = self.centres.values
         else:
             homes, points_of = np.zeros(len(frame.gauge.rows), np.int16), frame.rows
-            centres = np.zeros((1, frame.rows(np.arange(1)).values.shape[1]), np.float32)
         self.panels = build_panels(screen, frame, centres, homes, points_of, n_jobs)
         held, self.written, self.dtype = code_shape(screen, frame.width)
         self.query_ns = 2000 + len(homes) * (held + 8) / 100
@@ -142,7 +163,7 @@ class Scan(Engine):
         sums = aligned_zeros((QUERY_PADDING + 5, 64), self.dtype)
         scratch = sums[:QUERY_PADDING], sums[QUERY_PADDING:-1], sums[-1].view(np.float32)
         visit = Visit(queries, points, homes, floors, np.empty(count, np.int64), coded, *scratch)
-        lists = new_shortlists(count, found.seats, self.frame.unit)
+        lists = new_shortlists(count, found.seats, self.frame.unit, self.frame.gauge.rows)
         uses_tiles = isinstance(self.screen.product, AmxDots)
         if uses_tiles:
             claim_tiles()

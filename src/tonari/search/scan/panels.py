@@ -12,7 +12,7 @@ from tonari.runtime.threads import in_blocks
 from tonari.search.scan.cells import Centres, Walls, build_walls, widen_extents
 from tonari.search.scan.frame import BitFrame, Frame, Placed
 from tonari.search.scan.products import AmxDots
-from tonari.search.scan.screens import BitScreen, ByteScreen, Coded, new_coded
+from tonari.search.scan.screens import REACH, BitScreen, ByteScreen, Coded, GridScreen, new_coded
 
 # Points are made for this many cells at a time, which keeps them in cache.
 _BLOCK_CELLS = 1 << 17
@@ -22,7 +22,7 @@ _KEPT_BYTES = 96 << 20
 
 class Panels(NamedTuple):
     words: Array  # Shape (panels, words, lanes).
-    terms: Array  # Shape (panels, SCALE SIZE ERROR, lanes).
+    terms: Array  # Shape (panels, terms, lanes).
     rows: Array  # Shape (panels, lanes). A cell's last panel is padded with its last row,
     filled: Array  # and this mask marks the lanes that are not padding.
     cell_starts: Array  # In panels.
@@ -33,7 +33,7 @@ def code_shape(screen: Any, width: int) -> tuple[int, int, Any]:
     """The words that a panel holds for a point, those that `encode` may write, and their type."""
     if isinstance(screen, BitScreen):
         return width, width, np.int32
-    if not isinstance(screen, ByteScreen):
+    if not isinstance(screen, ByteScreen | GridScreen):
         return width, round_up(width, 64), np.float32
     written = round_up(width, 64) // 4
     return written if isinstance(screen.product, AmxDots) else -(-width // 4), written, np.int32
@@ -53,7 +53,7 @@ def _fill(
     for panel in range(len(words)):
         for lane in range(lanes):
             screen.encode(points, panel * lanes + lane, centres[cells[panel]], True, line, lane)
-            for term in range(3):
+            for term in range(REACH):
                 terms[panel, term, lane] = line.terms[term, lane]
         for word in range(words.shape[1]):
             for lane in range(lanes):
@@ -117,7 +117,7 @@ def build_panels(
     filled = (np.uint64(2**64 - 1) >> (64 - used).astype(np.uint64)).view(np.int64)
     held, written, dtype = code_shape(screen, frame.width)
     words = aligned_zeros((len(cells), held, lanes), dtype)
-    terms = aligned_zeros((len(cells), 3, lanes), np.float32)
+    terms = aligned_zeros((len(cells), REACH, lanes), np.float32)
 
     def work(start: int, stop: int) -> None:
         line, step = new_coded(lanes, written, dtype), _block_rows(frame) // lanes

@@ -3,10 +3,12 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from tonari.metrics.bits import Bits
-from tonari.metrics.norms import Squares
+from tonari.metrics.norms import Absolutes, Squares
 from tonari.runtime import cpu
-from tonari.runtime.arrays import Array, spread_sample
+from tonari.runtime.arrays import Array, round_up, spread_sample
 from tonari.search.scan import axes, cells, products, screens
 from tonari.search.scan.engine import Scan
 from tonari.search.scan.frame import BitFrame, Frame
@@ -14,8 +16,8 @@ from tonari.search.scan.frame import BitFrame, Frame
 _AXIS_COUNTS = (64, 128, 192, 256)
 # Cells are kept if the nearest centre is this much nearer, in squared distance, than any row.
 _CLUSTERED = 0.45
-# The share of rows left to screen where cells or axes help at all.
-_VISITED = 0.4
+# Cells leave about this share of rows to screen, in data that fills up to so many directions.
+_VISITED, _CLUSTERED_RANK = 0.4, 16
 
 
 def float_product_ns() -> float:
@@ -38,13 +40,17 @@ def pair_ns(screen: Any, width: int) -> float:
     return width * column_ns(screen) + 6 * float_product_ns()
 
 
+def _has_bytes(width: int) -> bool:
+    return cpu.instruction_set() != "portable" and width <= screens.WIDEST_BYTES
+
+
 def choose_screen(gauge: Any, width: int, in_bytes: bool = True) -> Any:
     panel, isa = products.best_panel(), cpu.instruction_set()
     if isinstance(gauge, Bits):
         return screens.BitScreen(products.DifferingBits(panel), gauge.columns, gauge.jaccard)
     if not isinstance(gauge.norm, Squares):
         return screens.TermScreen(products.FloatTerms(panel, gauge.norm), screens.kept_share(width))
-    if isa == "portable" or width > screens.WIDEST_BYTES or not in_bytes:
+    if not (in_bytes and _has_bytes(width)):
         return screens.FloatScreen(products.FloatDots(panel), screens.kept_share(width))
     if isa == "amx" and width > 32:  # A tile is 64 columns wide, however few are used.
         return screens.ByteScreen(products.AmxDots())
@@ -57,17 +63,20 @@ def _with_axes(frame: Frame, screen: Any, queries: int, seats: float, n_jobs: in
 
     def cost(count: int, survivors: float) -> float:
         turning = (rows + queries + 30_000) * width * count * float_product_ns() * (count < width)
-        measuring = survivors * (40 + width * frame.gauge.rows.itemsize / 10)
-        return float(turning + queries * (_VISITED * rows * pair_ns(screen, count) + measuring))
+        measuring = survivors * (40 + width * frame.gauge.rows.itemsize / 12)
+        return float(turning + queries * (visited * rows * pair_ns(screen, count) + measuring))
 
-    plain = cost(width, 2 * seats)
-    counts = [count for count in counts if cost(count, 4 * seats) < 0.8 * plain]
-    if rows < 4096 or not counts:
+    visited = 1.0
+    if rows < 4096 or not counts or cost(counts[0], 4 * seats) > 0.7 * cost(width, 4 * seats):
         return frame
     sample = frame.rows(spread_sample(rows, 4096)).values
-    if axes.effective_rank(sample) > width / 8:
+    rank = axes.effective_rank(sample)
+    visited = _VISITED if rank < _CLUSTERED_RANK else 1.0
+    plain = cost(width, 4 * seats)
+    counts = [count for count in counts if cost(count, 6 * seats) < 0.75 * plain]
+    if rank > width / 8 or not counts:
         return frame
-    found = axes.principal_axes(sample[::2], width, counts[-1], n_jobs)
+    found = axes.principal_axes(sample[::2], counts[-1], n_jobs)
     crowds = axes.crowding(sample[1::2].copy(), found, counts, n_jobs)
     best, count = min(
         (cost(c, 3 * seats * crowd), c) for c, crowd in zip(counts, crowds, strict=True)
@@ -75,29 +84,48 @@ def _with_axes(frame: Frame, screen: Any, queries: int, seats: float, n_jobs: in
     return frame.along(found[:count]) if best < plain else frame
 
 
-def _centres(frame: Frame, queries: int, n_jobs: int | None) -> Array | None:
+def _centres(frame: Frame, queries: int, n_jobs: int | None) -> Array:
     # More cells cost a float product per row each, and leave less of a panel filled.
     rows = len(frame.gauge.rows)
     count = int(min(math.sqrt(rows) / 2, rows / 256, queries / 16, 1024))
     if count < 8:
-        return None
+        return _origin(frame)
     count = count // 64 * 64 or count
     sample = frame.rows(spread_sample(rows, 24 * count)).values
     centres, nearness = cells.seed_centres(sample, frame.width, count)
     if nearness > _CLUSTERED:
-        return None
+        return _origin(frame)
     for _ in range(3):
         centres = cells.improve_centres(sample, frame.width, centres)
     return centres
 
 
+def _origin(frame: Frame | BitFrame) -> Array:
+    return np.zeros((1, round_up(frame.width, 16)), np.float32)
+
+
+def _on_grid(frame: Frame, n_jobs: int | None) -> Scan:
+    """A grid that spans the widest column of a sample, but for a few rows at each end."""
+    sample = np.sort(frame.rows(spread_sample(len(frame.gauge.rows), 256)).values, axis=0)
+    low, high = sample[len(sample) // 128], sample[-1 - len(sample) // 128]
+    step = max(float((high - low).max()) / 255, 1e-9)
+    corner = low - np.float32(step) * np.floor((255 - (high - low) / step) / 2 + 1e-3)
+    corner[frame.width :] = 0
+    dots = products.Avx2Dots() if cpu.instruction_set() == "avx2" else products.VnniDots()
+    screen = screens.GridScreen(products.ByteMinima(dots.panel, dots), step)
+    return Scan(screen, frame, corner[None], n_jobs)
+
+
 def plan_scan(gauge: Any, queries: int, seats: float, in_bytes: bool, n_jobs: int | None) -> Scan:
     if isinstance(gauge, Bits):
-        return Scan(choose_screen(gauge, 0), BitFrame(gauge), None, n_jobs)
+        bits = BitFrame(gauge)
+        return Scan(choose_screen(gauge, 0), bits, _origin(bits), n_jobs)
     frame = Frame.around(gauge)
     screen = choose_screen(gauge, frame.width, in_bytes)
+    if isinstance(gauge.norm, Absolutes) and in_bytes and _has_bytes(frame.width):
+        return _on_grid(frame, n_jobs)
     if not isinstance(gauge.norm, Squares):
-        return Scan(screen, frame, None, n_jobs)
+        return Scan(screen, frame, _origin(frame), n_jobs)
     if in_bytes:
         frame = _with_axes(frame, screen, queries, seats, n_jobs)
     return Scan(screen, frame, _centres(frame, queries, n_jobs), n_jobs)

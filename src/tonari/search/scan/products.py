@@ -148,6 +148,18 @@ class FloatTerms(NamedTuple):
 
 @methods
 @borrows(VnniDots.tile)
+class ByteMinima(NamedTuple):
+    """Sums the lesser of each pair of unsigned bytes, as its dot product with ones."""
+
+    panel: Any
+    dots: Any
+
+    def step(self, sums: Lanes, rows: Lanes, query: Any, word: int) -> Lanes:
+        return self.dots.step(sums, x86.lesser_bytes(rows, query), np.int32(0x01010101), word)
+
+
+@methods
+@borrows(VnniDots.tile)
 class DifferingBits(NamedTuple):
     panel: Any
 

@@ -35,7 +35,9 @@ FARTHEST = 1e18
 SLACK = 2e-6
 # The dot product of two rows of codes within ±127 fits in an int32 up to twice this many columns.
 WIDEST_BYTES = 65536
-SCALE, SIZE, ERROR, REACH = range(4)
+# A point's terms. SIZE is |x′|², LENGTH at least |x′| and LEAN at most x′·(x − x′). Only a query
+# has a REACH, to which its own error is already added.
+SCALE, SIZE, ERROR, LENGTH, LEAN, REACH = range(6)
 
 
 class Coded(NamedTuple):
@@ -43,17 +45,28 @@ class Coded(NamedTuple):
 
     words: Array
     offsets: Array  # Added to a query's sums, this takes the rows' bias back out.
-    terms: Array  # Shape (4, points). A query's REACH has its own error added already.
+    terms: Array  # Shape (terms, points).
 
 
 def new_coded(count: int, words: int, dtype: Any) -> Coded:
-    terms = np.zeros((4, count), np.float32)
+    terms = np.zeros((REACH + 1, count), np.float32)
     return Coded(aligned_zeros((count, words), dtype), np.zeros(count, np.int32), terms)
 
 
 @inlined
 def _offset(points: Placed, point: int, centre: Array, first: int) -> Lanes:
     return load(points.values, (point, first), 16) - load(centre, first, 16)
+
+
+@inlined
+def _store_bytes(out: Coded, at: int, first: int, codes: Lanes) -> None:
+    store(out.words, (at, first // 4), reinterpret(convert(codes, np.int8), np.int32))
+
+
+@inlined
+def _by_triangle(screen: Any, squares: Lanes, rows: Array, queries: Coded, at: int) -> Lanes:
+    errors = screen.product.panel.read(rows, (ERROR, 0)) + queries.terms[ERROR, at]
+    return sqrt(larger(squares, 0)) - errors
 
 
 @methods
@@ -69,28 +82,25 @@ class ByteScreen(NamedTuple):
         for first in range(0, len(centre), 16):
             extent = larger(extent, abs(_offset(points, point, centre, first)))
         scale = largest_of(extent) / np.float32(self.product.levels)
-        gain, bias = np.float32(1) / scale, self.product.bias * is_row
+        gain = np.float32(1) / scale
         total = squares = splat(np.int32(0), 16)
-        lost = splat(np.float32(0), 16)
+        lost = lean = splat(np.float32(0), 16)
         for first in range(0, len(centre), 16):
             values = _offset(points, point, centre, first) * gain
             codes = convert(values, np.int32)
-            store(
-                out.words, (at, first // 4), reinterpret(convert(codes + bias, np.int8), np.int32)
-            )
-            rest = values - convert(codes, np.float32)
-            total, squares, lost = (
-                total + codes,
-                squares + codes * codes,
-                multiply_add(rest, rest, lost),
-            )
-        size = np.float32(sum_of(squares))
-        error = scale * (
-            np.float32(1.01) * math.sqrt(sum_of(lost)) + np.float32(SLACK) * math.sqrt(size)
-        )
+            _store_bytes(out, at, first, codes + self.product.bias * is_row)
+            rounded = convert(codes, np.float32)
+            rest = values - rounded
+            total, squares = total + codes, squares + codes * codes
+            lost, lean = multiply_add(rest, rest, lost), multiply_add(rest, rounded, lean)
+        length = scale * math.sqrt(np.float32(sum_of(squares)))
+        rounding = scale * math.sqrt(sum_of(lost))
+        # All that `rest` misses: the point's own error, and the float32 steps here.
+        unseen = 0.002 * rounding + SLACK * length + 1.01 * points.errors[point]
         out.offsets[at] = -self.product.bias * sum_of(total)
-        out.terms[SCALE, at], out.terms[SIZE, at] = scale, size * scale * scale * (1 - SLACK)
-        out.terms[ERROR, at] = error + points.errors[point] * np.float32(1.01)
+        out.terms[SCALE, at], out.terms[SIZE, at] = scale, length * length * (1 - SLACK)
+        out.terms[ERROR, at], out.terms[LENGTH, at] = rounding + unseen, length * 1.001
+        out.terms[LEAN, at] = sum_of(lean) * scale * scale - length * unseen
 
     def squares(self, sums: Lanes, rows: Array, queries: Coded, at: int) -> Lanes:
         """|x′|² − 2 q′·x′."""
@@ -107,12 +117,23 @@ class ByteScreen(NamedTuple):
         )
 
     def floors(self, sums: Lanes, rows: Array, queries: Coded, at: int) -> Lanes:
-        distances = sqrt(larger(self.squares(sums, rows, queries, at) + queries.terms[SIZE, at], 0))
-        return distances - self.product.panel.read(rows, (ERROR, 0)) - queries.terms[ERROR, at]
+        """The better of two bounds. Writing q = q′ + u and x = x′ + v,
+
+        |q − x|² ≥ |q′ − x′|² + 2(q′ − x′)·(u − v) ≥ |q′ − x′|² + 2(q′·u + x′·v − |q′||v| − |x′||u|),
+        which wins where neighbours are farther from each other than from the centre.
+        """
+        panel, own = self.product.panel, queries.terms[:, at]
+        squares = self.squares(sums, rows, queries, at) + own[SIZE]
+        leans = panel.read(rows, (LEAN, 0)) + own[LEAN]
+        worst = (
+            panel.read(rows, (ERROR, 0)) * own[LENGTH] + panel.read(rows, (LENGTH, 0)) * own[ERROR]
+        )
+        by_parts = sqrt(larger(squares + 2 * (leans - worst), 0))
+        return larger(by_parts, _by_triangle(self, squares, rows, queries, at))
 
 
 @methods
-@borrows(ByteScreen.passes, ByteScreen.floors)
+@borrows(ByteScreen.passes)
 class FloatScreen(NamedTuple):
     """Euclidean, on float32 codes. Sizes shrink by `keep` to cover the dot product's rounding."""
 
@@ -134,6 +155,10 @@ class FloatScreen(NamedTuple):
     def squares(self, sums: Lanes, rows: Array, queries: Coded, at: int) -> Lanes:
         return multiply_add(sums, -2, self.product.panel.read(rows, (SIZE, 0)))
 
+    def floors(self, sums: Lanes, rows: Array, queries: Coded, at: int) -> Lanes:
+        squares = self.squares(sums, rows, queries, at) + queries.terms[SIZE, at]
+        return _by_triangle(self, squares, rows, queries, at)
+
 
 @methods
 @borrows(FloatScreen.encode)
@@ -152,6 +177,37 @@ class TermScreen(NamedTuple):
     def floors(self, sums: Lanes, rows: Array, queries: Coded, at: int) -> Lanes:
         distances = smaller(self.product.norm.root(sums) * self.keep, FARTHEST)
         return distances - self.product.panel.read(rows, (ERROR, 0)) - queries.terms[ERROR, at]
+
+
+@methods
+@borrows(TermScreen.passes)
+class GridScreen(NamedTuple):
+    """Manhattan, on one grid of bytes for all points: Σ|a − b| = Σa + Σb − 2 Σ min(a, b).
+
+    A point beyond the grid is clamped to its edge, which only shrinks distances. SIZE is Σa.
+    """
+
+    product: Any
+    step: float
+
+    def encode(
+        self, points: Placed, point: int, centre: Array, is_row: bool, out: Coded, at: int
+    ) -> None:
+        total, lost = splat(np.int32(0), 16), splat(np.float32(0), 16)
+        for first in range(0, len(centre), 16):
+            values = _offset(points, point, centre, first) * (1 / self.step)
+            values = smaller(255, larger(0, values))
+            codes = convert(values, np.int32)
+            _store_bytes(out, at, first, codes)
+            total, lost = total + codes, lost + abs(values - convert(codes, np.float32))
+        out.terms[SIZE, at] = sum_of(total)
+        steps = 1.002 * sum_of(lost) + SLACK * sum_of(total)
+        out.terms[ERROR, at] = self.step * steps + 1.01 * points.errors[point]
+
+    def floors(self, sums: Lanes, rows: Array, queries: Coded, at: int) -> Lanes:
+        panel, shared = self.product.panel, convert(sums, np.float32)
+        steps = (panel.read(rows, (SIZE, 0)) - shared) + (queries.terms[SIZE, at] - shared)
+        return steps * self.step - panel.read(rows, (ERROR, 0)) - queries.terms[ERROR, at]
 
 
 @methods

@@ -9,13 +9,16 @@ import numpy as np
 
 from tonari.runtime.arrays import CACHE_LINE, Array
 from tonari.runtime.compiler import inlined
+from tonari.runtime.sorting import sort_pairs
 from tonari.runtime.vectors import prefetch, splat, store
 from tonari.search.collector import Collector
 from tonari.search.scan.cells import least_of
 from tonari.search.scan.screens import FARTHEST, SLACK
 
-# A list is thinned each time that this many rows, or as many as there are seats, have joined it.
+# A list is thinned each time that this many rows, or three for each seat, have joined it.
 _BATCH = 24
+# Picking the best one by one beats sorting for up to this many.
+FEW = 16
 # Room for one more panel of rows, and for the padding that `least_of` needs.
 _HEADROOM = 64 + 16
 
@@ -23,6 +26,7 @@ _HEADROOM = 64 + 16
 class Shortlists(NamedTuple):
     unit: float
     batch: int
+    lookahead: int  # How many rows are on their way from memory while one is measured.
     reaches: Array  # Each query's limit, as a distance between points.
     counts: Array
     due: Array  # The count at which the list is next thinned.
@@ -30,16 +34,20 @@ class Shortlists(NamedTuple):
     rows: Array
 
 
-def new_shortlists(queries: int, seats: float, unit: float) -> Shortlists:
-    batch = int(min(max(_BATCH, seats), 512))
-    shape = (
-        queries,
-        16 * ((256 + 2 * batch + _HEADROOM) // 16 | 1),
-    )  # Odd, to spread over the cache.
-    reaches, counts = np.empty(queries, np.float32), np.zeros(queries, np.int64)
-    due = np.full(queries, int(min(seats, batch)))
+def new_shortlists(queries: int, seats: float, unit: float, rows: Array) -> Shortlists:
+    batch = int(min(max(_BATCH, 3 * seats), 2048 if seats < np.inf else _BATCH))
+    # Twice the capacity, for sorting; and an odd number of cache lines, to spread over the cache.
+    shape = queries, 16 * (2 * (256 + 3 * batch + _HEADROOM) // 16 | 1)
+    in_cache = rows.nbytes < 1 << 19
     return Shortlists(
-        unit, batch, reaches, counts, due, np.empty(shape, np.float32), np.empty(shape, np.int32)
+        unit,
+        batch,
+        0 if in_cache else min(max(2, 4096 // rows.strides[0]), 16),
+        np.empty(queries, np.float32),
+        np.zeros(queries, np.int64),
+        np.full(queries, int(seats) if seats <= FEW else batch),
+        np.empty(shape, np.float32),
+        np.empty(shape, np.int32),
     )
 
 
@@ -56,28 +64,40 @@ def update_reach(gauge: Any, lists: Shortlists, query: int, found: Collector) ->
 
 
 @inlined
+def _bring_forward(floors: Array, rows: Array, count: int, wanted: int) -> None:
+    """Put at least the `wanted` least floors first, in order."""
+    if wanted > FEW:
+        sort_pairs(floors, rows, 0, count)
+        return
+    for place in range(wanted):
+        store(floors, count, splat(np.float32(np.inf), 16))
+        at = place + least_of(floors[place:], count - place)
+        floors[place], floors[at] = floors[at], floors[place]
+        rows[place], rows[at] = rows[at], rows[place]
+
+
+@inlined
 def thin(
     gauge: Any, queries: Any, lists: Shortlists, query: int, last: bool, found: Collector
 ) -> None:
-    """Measure the best few of a list, or at the `last` all that matter, and drop those now too far."""
+    """Measure the best few of a list, or at the `last` all that matter; drop those now too far."""
     floors, rows, count = lists.floors[query], lists.rows[query], lists.counts[query]
-    capacity = len(floors) - _HEADROOM
-    quota = count if last else count // 2 if count >= capacity else int(min(found.seats, count))
-    store(floors, count, splat(np.float32(np.inf), 16))
-    at = least_of(floors, count)
-    for _ in range(quota):
-        if floors[at] > lists.reaches[query]:
-            break
-        row, floors[at] = rows[at], np.inf
-        at = least_of(floors, count)
-        if floors[at] <= lists.reaches[query]:
+    capacity = len(floors) // 2 - _HEADROOM
+    quota = count if last else count // 2 if count >= capacity else 0
+    quota = max(quota, int(min(found.seats, count)))
+    _bring_forward(floors, rows, count, quota)
+    done = fetched = 0
+    while done < quota and floors[done] <= lists.reaches[query]:
+        while fetched < min(quota, done + lists.lookahead):
             for column in range(0, gauge.rows.shape[1], CACHE_LINE // gauge.rows.itemsize):
-                prefetch(gauge.rows, (rows[at], column))
-        found.offer(query, row, gauge.measure(queries, query, row))
-        found.note_work(1)
+                prefetch(gauge.rows, (rows[fetched], column))
+            fetched += 1
+        found.offer(query, rows[done], gauge.measure(queries, query, rows[done]))
         update_reach(gauge, lists, query, found)
+        done += 1
+    found.note_work(done)
     kept = 0
-    for at in range(count):
+    for at in range(done, count):
         floors[kept], rows[kept] = floors[at], rows[at]
         kept += floors[at] <= lists.reaches[query]
     lists.counts[query], lists.due[query] = kept, min(kept + max(lists.batch, kept // 2), capacity)

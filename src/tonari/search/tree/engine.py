@@ -4,7 +4,6 @@ A box's floor sums, in column order, terms that are no larger than any of its ro
 keeps order, so the computed floor is no larger than any row's computed total.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from tonari.metrics.gauges import Normed
 from tonari.runtime.arrays import Array, Floats, frozen
 from tonari.runtime.compiler import inlined, kernel
-from tonari.runtime.vectors import Lanes, larger, load, lowest_bit, smallest_of, splat, store, where
+from tonari.runtime.vectors import Lanes, larger, least_lane, load, lowest_bit, splat, store
 from tonari.search.collector import Collector
 from tonari.search.engine import Engine
 from tonari.search.tree.boxes import (
@@ -66,12 +65,6 @@ def _row_totals(gauge: Any, points: Points, first: int, queries: Floats, query: 
     return totals
 
 
-@inlined
-def _least(values: Lanes, among: int) -> Any:
-    """The lane of the least value among those in a mask."""
-    return lowest_bit(among & (values == smallest_of(where(among, values, np.inf))))
-
-
 @kernel
 def _search(
     gauge: Any,
@@ -98,7 +91,7 @@ def _search(
                 if depth < 0:
                     break
                 continue
-            parent, part = path.nodes[depth], _least(floors, waiting)
+            parent, part = path.nodes[depth], least_lane(floors, waiting)
             path.waiting[depth] = waiting ^ (1 << part)
             if (
                 len(tags)
@@ -116,7 +109,8 @@ def _search(
                 near = first_lanes(stop - first) & (totals <= ceiling)
                 store(path.totals, 0, totals)
                 while near:
-                    lane = _least(totals, near)
+                    # With few seats, taking the nearest first spares most of the rest.
+                    lane = least_lane(totals, near) if found.seats <= 16 else lowest_bit(near)
                     near, row = near ^ (1 << lane), points.ids[first + lane]
                     if found.wants(query, row):
                         found.offer(
@@ -149,12 +143,13 @@ class Tree(Engine):
         )
         _search(self.gauge, self.points, self.nodes, tags, queries, path, found)
 
-    def visiting_order(self, count: int, queries: Callable[[], Floats]) -> Array | None:
+    def orders(self, count: int) -> bool:
+        return count >= 4096 and self.points.columns.nbytes >= _CACHED_BYTES
+
+    def visiting_order(self, queries: Floats) -> Array:
         """Near queries one after another, so that each finds its leaves in cache."""
-        if count < 4096 or self.points.columns.nbytes < _CACHED_BYTES:
-            return None
         points = read_points(
-            Normed(self.gauge.norm, frozen(queries()), self.gauge.factors), self.n_jobs
+            Normed(self.gauge.norm, frozen(queries), self.gauge.factors), self.n_jobs
         )
         for _ in split_levels(points, 128, self.n_jobs):
             pass
