@@ -58,18 +58,18 @@ def real(options: Options, name: str) -> Data:
     return from_npz(data_file(options, f"{name}.npz"))
 
 
-def fashion_mnist(dtype: type = np.float32) -> Data:
+def fashion_mnist_part(name: str, header: int) -> np.ndarray:
     if not FASHION_MNIST.is_dir():
         raise Skip("needs Debian's dataset-fashion-mnist")
+    content = gzip.decompress((FASHION_MNIST / f"{name}-ubyte.gz").read_bytes())
+    return np.frombuffer(content, np.uint8, offset=header)
 
-    def read(name: str, header: int) -> np.ndarray:
-        content = gzip.decompress((FASHION_MNIST / f"{name}-ubyte.gz").read_bytes())
-        return np.frombuffer(content, np.uint8, offset=header)
 
+def fashion_mnist(dtype: type = np.float32) -> Data:
     images = Data(
-        read("train-images-idx3", 16),
-        read("train-labels-idx1", 8).astype(np.int64),
-        read("t10k-images-idx3", 16),
+        fashion_mnist_part("train-images-idx3", 16),
+        fashion_mnist_part("train-labels-idx1", 8).astype(np.int64),
+        fashion_mnist_part("t10k-images-idx3", 16),
     )
     return images.map(lambda pixels: pixels.reshape(-1, 784).astype(dtype))
 

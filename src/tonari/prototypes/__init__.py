@@ -13,9 +13,11 @@ from tonari.prototypes.picking import (
     WilsonEditing,
 )
 from tonari.reduction.outcome import ReductionWarning
+from tonari.selection.reductions import Comparison, compare
 
 __all__ = [
     "LVQ",
+    "Comparison",
     "FastCondensing",
     "HartCondensing",
     "KMeansPrototypes",
@@ -23,4 +25,5 @@ __all__ = [
     "ReductionWarning",
     "TomekLinks",
     "WilsonEditing",
+    "compare",
 ]

@@ -100,8 +100,9 @@ class LVQ(_Averager):
     n_epochs : int, default 30
         Passes over the rows.
     learning_rate : float, optional
-        The share of its way to a row that a prototype moves at first. It falls to 0. By default
-        0.1 for glvq, 0.3 for olvq1 and 0.03 for the others.
+        The share of its way to a row that a prototype moves at first. It falls to 0, and is
+        halved after a pass that does harm. By default
+        0.4 for glvq, 0.3 for olvq1 and 0.03 for the others.
     window : float, default 0.3
         The relative width of the band around a border in which lvq2.1 and lvq3 learn.
     epsilon : float, default 0.1

@@ -210,9 +210,9 @@ def _condense(corpus: Corpus, cover: Callable[[Corpus, Array], _Cover]) -> Reduc
     rest = keeping(corpus, np.flatnonzero(~_outvoted(corpus, conflicts)), result.findings)
     result = rest.then(_kept_rows(rest.corpus, cover(rest.corpus, rest.sources)))
     warnings.warn(
-        f"{len(result.findings.conflicts):,} rows are as near to a row with another label as to "
-        "themselves, as equal rows are, so 1-NN cannot get all of them right. The commonest "
-        "label among equal rows was kept.",
+        f"1-NN cannot be sure of {len(result.findings.conflicts):,} of the rows, which are as near "
+        "to a row with another label as to themselves. Among equal rows, the commonest label was "
+        "kept.",
         ReductionWarning,
         stacklevel=2,
     )

@@ -29,13 +29,14 @@ class Coordinates:
 
     def __init__(self, corpus: Corpus) -> None:
         space, rows = corpus.space, corpus.rows
-        name, pickers = space.metric.name, "WilsonEditing, HartCondensing or FastCondensing"
+        name, pickers = space.metric.name, "editing or condensing, such as wilson or hart"
         if not _is_flat(corpus):
             named = f"minkowski with p={space.metric.p:g}" if name == "minkowski" else name
+            gaps = " (the one for categories and missing cells)" * (name == "gower")
             raise ValueError(
                 "k-means and LVQ average rows, and a mean is no centre under the metric "
-                f"{named!r}. Use euclidean, seuclidean, mahalanobis, cosine or correlation, or a "
-                f"method that picks rows: {pickers}."
+                f"{named!r}{gaps}. Use euclidean, seuclidean, mahalanobis, cosine or correlation, "
+                f"or a method that picks rows: {pickers}."
             )
         if is_sparse(rows):
             raise ValueError(

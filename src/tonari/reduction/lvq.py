@@ -22,13 +22,13 @@ from tonari.search.neighbors import Neighbors, Request
 from tonari.search.scan.products import Multiplier
 
 # The first rate of each variant. Those of the first four are Kohonen's advice.
-DEFAULT_RATES = (0.03, 0.3, 0.03, 0.03, 0.1)
+DEFAULT_RATES = (0.03, 0.3, 0.03, 0.03, 0.4)
 # A shortlist holds this many prototypes of the row's class, then as many rivals. More follow
 # larger moves within one pass, and cost a distance each.
 _LISTED = 4
 # GLVQ's sigmoid is set so that the median row starts this far out along it. Further out, fewer
 # rows shape each border.
-_STEEPNESS = 2.0
+_STEEPNESS = 6.0
 _TABLE_CELLS = 1 << 17
 
 
@@ -107,21 +107,33 @@ def _visits(corpus: Corpus, random: np.random.Generator) -> Array:
 
 
 def _study(book: Codebook, points: Array, corpus: Corpus, course: Course, seed: int) -> Array:
-    """The prototypes after the pass that left the fewest rows wrong; the latest of equals."""
+    """The prototypes after the pass that left the fewest rows wrong; the latest of equals.
+
+    How long a step can be depends on how noisy the rows are. So a pass that leaves more of them
+    wrong than at the start is undone, and the rate is halved.
+    """
     random, weights = np.random.default_rng(seed), row_weights(corpus)
     lists = _shortlists(book, points, corpus)
-    steepness = _STEEPNESS / max(float(np.median(np.abs(lists.relative_distances()))), 1e-3)
-    fall = 0.0 if course.variant == OLVQ1 else course.rate / course.epochs
-    best, fewest = book.points.copy(), weights[lists.relative_distances() >= 0].sum()
+    relative = lists.relative_distances()
+    steepness = _STEEPNESS / max(float(np.median(np.abs(relative))), 1e-3)
+    at_first = fewest = weights[relative >= 0].sum()
+    best, first_rate = book.points.copy(), course.rate
     with progress.step("Moving prototypes", course.epochs) as report:
         for epoch in range(course.epochs):
-            rate = course.rate - epoch * fall
+            fall = 0.0 if course.variant == OLVQ1 else first_rate / course.epochs
+            rate, before = first_rate - epoch * fall, book.points.copy()
             lesson = Lesson(course.variant, rate, fall, course.window, course.epsilon, steepness)
             teach(book, lesson, points, corpus.tags, _visits(corpus, random), lists.prototypes)
-            if not np.abs(book.points).max() < 1e6:  # Repulsion has run away, as it can in LVQ1.
-                break
-            lists = _shortlists(book, points, corpus)
-            if (wrong := weights[lists.relative_distances() >= 0].sum()) <= fewest:
+            wrong = np.inf
+            if np.abs(book.points).max() < 1e6:  # Repulsion can run away, even to NaN.
+                new_lists = _shortlists(book, points, corpus)
+                wrong = weights[new_lists.relative_distances() >= 0].sum()
+            if wrong > at_first:
+                book.points[:], first_rate = before, first_rate / 2
+                np.minimum(book.rates, first_rate, out=book.rates)
+            else:
+                lists = new_lists
+            if wrong <= fewest:
                 best, fewest = book.points.copy(), wrong
             report(epoch + 1)
     return best

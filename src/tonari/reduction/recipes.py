@@ -70,6 +70,18 @@ def _method(step: Any) -> methods.Method:
     return METHODS[name](**recipe)
 
 
+def describe(reduce: Any) -> str:
+    """In the command line's words, with only what is not a default: "wilson:repeat=True,hart"."""
+    names = {kind: name for name, kind in METHODS.items()}
+
+    def words(method: methods.Method) -> str:
+        given = {name: str(value) for name, value in vars(method).items()}
+        changed = [f.name for f in fields(method) if given[f.name] != str(f.default)]
+        return ":".join([names[type(method)], *(f"{name}={given[name]}" for name in changed)])
+
+    return ",".join(words(_method(step)) for step in steps(reduce))
+
+
 def apply(reduce: Any, corpus: Corpus, classes: Array, seed: int) -> Reduction:
     """Each step on what the one before left. Rows of weight 0 are absent from the start."""
     if corpus.space.metric.name == "precomputed":
