@@ -153,7 +153,7 @@ def test_class_weights_and_costs_count_in_the_default_score():
     search = KNeighborsClassifierCV(KS, **options).fit(X, y)
     np.testing.assert_allclose(scores(search), np.average(right, axis=1, weights=factors[y]))
     options = {"cost": cost, "min_confidence": 0.5, "reject_label": 3}
-    given = [Oracle(k, **options).fit(X, y).predict(None) for k in KS]
+    given = [Oracle(k, **options).fit(X, y).predict(None).astype(int) for k in KS]
     search = KNeighborsClassifierCV(KS, **options).fit(X, y)
     np.testing.assert_allclose(scores(search), -np.c_[cost, [5, 2, 7]][y, given].mean(axis=1))
 

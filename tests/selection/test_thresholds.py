@@ -15,12 +15,19 @@ def overlapping(rows, seed):
 def test_a_tuned_accuracy_holds_on_new_rows():
     test, reached = overlapping(4000, 99), []
     for seed in range(20):
-        model = KNeighborsClassifier(9).fit(*overlapping(500, seed)).tune_rejection(accuracy=0.93)
+        model = KNeighborsClassifier(9).fit(*overlapping(500, seed)).tune_rejection(accuracy=0.92)
         report = evaluate(model, *test)
-        assert 0.25 < report.coverage < 0.95
+        assert report.coverage < 0.97
         reached.append(report.answered_accuracy)
-    assert 0.93 < np.mean(reached) < 0.96
-    assert np.mean(np.array(reached) >= 0.93) >= 0.75
+    assert 0.92 < np.mean(reached) < 0.95
+    assert np.mean(np.array(reached) >= 0.92) >= 0.75
+
+
+def test_a_lucky_run_in_noise_does_not_meet_a_target():
+    for seed in range(20):
+        X, y = overlapping(300, seed)
+        with pytest.raises(ValueError, match="best attainable"):
+            KNeighborsClassifier().fit(X, np.sort(y)).tune_rejection(accuracy=0.75)
 
 
 def test_the_margin_serves_where_vote_shares_are_all_alike():

@@ -46,7 +46,8 @@ def _terms(space: Space, query: Floats, rows: Floats) -> Floats | None:
             assert space.whitening is not None
             return differences * (differences @ space.whitening @ space.whitening.T)
         case "hamming" | "jaccard" if metric.params.get("packed"):
-            return np.bitwise_count(query.astype(np.uint8) ^ rows.astype(np.uint8)).astype(float)
+            differing = query.astype(np.uint8) ^ rows.astype(np.uint8)
+            return np.asarray(np.bitwise_count(differing), np.float64)
         case "hamming":
             return (query != rows) * 1.0  # type: ignore[no-any-return]
         case "jaccard":

@@ -17,6 +17,8 @@ from tonari.voting.rejection import Evidence, Thresholds, judge
 # more often than not. So a cut must clear the target by this many standard errors. More would
 # answer fewer rows, and need more rows to vouch for a target at all: 99% takes 99 × this squared.
 _CAUTION = 1.0
+# A shorter run of right answers turns up by luck, among so many cuts, even in noise.
+_FEWEST_ANSWERED = 30
 
 
 def _check_share(name: str, value: Any, example: float) -> None:
@@ -46,6 +48,7 @@ def _widest_cut(
         if not len(curve.coverage):
             raise ValueError("The model's other thresholds reject every training row.")
         sure = wilson(curve.accuracy, curve.rows, _CAUTION)[0]
+        sure[curve.rows < min(_FEWEST_ANSWERED, curve.rows[-1] / 2)] = 0
         if sure[-1] >= target or curve.accuracy[-1] == 1:
             return {"min_confidence": 0.0}  # No cut is needed, but undefined rows were left out.
         if len(meeting := np.flatnonzero(sure >= target)):
