@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from tonari.model import Model
 from tonari.runtime.arrays import Array, Matrix
-from tonari.search.corpus import Consumer, Corpus
+from tonari.search.blocks import Consumer
+from tonari.search.corpus import Corpus
 from tonari.search.neighbors import Neighbors, Request
 from tonari.selection.scoring import Trial
 
