@@ -36,9 +36,12 @@ def _block_sums(
 ) -> Floats | float:
     """A block's part of the scores or, for F1, of the counts behind them."""
     (codes, weights), totals = labels, model.class_totals()
-    if not weights.any():
+    factors = np.ones(len(totals))
+    if scoring in ("weighted_accuracy", "neg_cost"):  # These count a row by its class's weight too.
+        factors = model.rules[0].procedure.class_factors
+    if not (weights @ factors[codes]):
         return 0.0
-    whole = totals.sum()
+    whole = float(totals @ factors)
     if scoring == "balanced_accuracy":  # Accuracy, with each class's rows weighing 1 in all.
         weights, whole = weights / np.where(weights > 0, totals[codes], 1), np.count_nonzero(totals)
         scoring = "accuracy"
@@ -47,7 +50,7 @@ def _block_sums(
     trial = Trial(pool, Split(None, np.arange(len(pool))), model, queries, ks, weightings)
     if scoring == "f1_macro":
         return f1_counts(trial)
-    return SCORERS[scoring](trial) * float(weights.sum() / whole)
+    return SCORERS[scoring](trial) * float(weights @ factors[codes] / whole)
 
 
 def choose_k(
