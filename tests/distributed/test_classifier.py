@@ -139,6 +139,7 @@ def test_frames_whose_partitions_see_different_categories(client, lattice, shard
         (3, "balanced_accuracy", {"scale": "range"}),
         (3, "f1_macro", {"vote_ties": "reject"}),
         (3, "neg_log_loss", {}),
+        (3, "weighted_accuracy", {"class_weight": "balanced"}),
     ],
 )
 def test_choosing_k(client, lattice, shards, scoring, params):
