@@ -41,7 +41,7 @@ def _block_sums(
         factors = model.rules[0].procedure.class_factors
     if not (weights @ factors[codes]):
         return 0.0
-    whole = float(totals @ factors)
+    whole: Any = totals @ factors
     if scoring == "balanced_accuracy":  # Accuracy, with each class's rows weighing 1 in all.
         weights, whole = weights / np.where(weights > 0, totals[codes], 1), np.count_nonzero(totals)
         scoring = "accuracy"
