@@ -1,5 +1,6 @@
 """The application: its commands, and what becomes of errors and interrupts."""
 
+import gc
 import inspect
 import os
 import signal
@@ -49,16 +50,27 @@ def _without_tracebacks() -> Iterator[None]:
         raise typer.Exit(1) from None
 
 
+def _import_the_core() -> None:
+    """Modules last to the end, so looking for garbage among them, now or later, is wasted."""
+    gc.disable()
+    import_module("tonari.files.models")
+    gc.freeze()
+    gc.enable()
+
+
 def _as_command(function: Callable[..., None]) -> Callable[..., None]:
     """The function as Typer sees it, with each group of options spread out into its flags."""
     own = inspect.signature(function).parameters
-    groups = {name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {
+        name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)
+    }
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     def command(**given: Any) -> None:
         with _without_tracebacks():
             for name, group in groups.items():
                 given[name] = group(**{member: given.pop(member) for member in members[name]})
+            _import_the_core()
             function(**given)
 
     spread = [p for name in own for p in members.get(name, {name: own[name]}).values()]

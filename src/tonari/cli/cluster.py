@@ -1,4 +1,4 @@
-"""`predict --scheduler`: batches are read and written here, and classified on a cluster's workers."""
+"""`predict --scheduler`: batches are read and written here, and classified on a cluster."""
 
 import warnings
 from collections.abc import Iterator
@@ -30,7 +30,9 @@ def connect(address: str) -> Iterator["Runner"]:
 
         def run(job: "Job", model: "Model", queries: Queries) -> list["Verdicts"]:
             outline, placement = place(model)
-            edges = placement.cuts(*queries.rows.shape, model.settings.n_neighbors)
+            edges = placement.cuts(
+                len(queries.rows), model.schema.width, model.settings.n_neighbors
+            )
             parts = (Queries(queries.rows[a:b]) for a, b in pairwise(edges) if a < b)
             blocks = [Block(delayed(part, traverse=False), len(part.rows)) for part in parts]
             with warnings.catch_warnings():

@@ -79,7 +79,7 @@ def evaluate(
         say(line)
     if found.choice is not None and len(found.choice.curve.ks) > 1:
         _say_curve(found.choice.curve)
-    for line in ("", found.method, *found.notes, found.report):
+    for line in ("", found.method, *found.notes, str(found.report)):
         say(line)
 
 

@@ -3,14 +3,14 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
-from typing import IO, Any
+from typing import Any, TextIO
 
 # Marks that reverse the direction of what follows can make one label read as another.
 _CONTROLS = (*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
 _SPELLED_OUT = {code: ascii(chr(code))[1:-1] for code in _CONTROLS if chr(code) != "\n"}
 
 
-def say(text: object = "", file: IO[str] | None = None) -> None:
+def say(text: object = "", file: TextIO | None = None) -> None:
     """Print lines on standard output, with control characters spelled out."""
     file = file or sys.stdout
     encoding = file.encoding or "utf-8"

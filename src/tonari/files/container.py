@@ -71,7 +71,7 @@ def read_container(path: StrPath) -> tuple[str, dict[str, Array]]:
         f"{os.fspath(path)} is not a model file. `tonari fit` and `save` write those."
     )
     try:
-        with safe_open(os.fspath(path), "numpy") as stored:  # type: ignore[no-untyped-call]
+        with safe_open(os.fspath(path), "numpy") as stored:
             metadata = stored.metadata() or {}
             if metadata.get("format") != FORMAT:
                 raise foreign

@@ -1,4 +1,4 @@
-"""What a table's text becomes in a model: labels in their order, and a model that Python can use."""
+"""What a table's text becomes in a model: labels in their order, and of a fitting type."""
 
 import re
 from dataclasses import replace

@@ -23,7 +23,6 @@ from tonari.metrics.metric import Metric, Statistics
 from tonari.model import Model, Settings, assemble
 from tonari.model.targets import Targets
 from tonari.reduction.recipes import as_plain_data
-from tonari.reduction.recipes import as_plain_data
 from tonari.runtime.arrays import Array, Matrix, frozen
 
 # Threads and devices belong to a machine, and change no answer.
@@ -80,7 +79,6 @@ def save_model(
     settings["reduce"] = as_plain_data(settings["reduce"])
     if not isinstance(settings["random_state"], int | None):
         settings["random_state"] = model.seed
-    settings["reduce"] = as_plain_data(settings["reduce"])
     description = {
         "settings": {name: packed(name, value) for name, value in settings.items()},
         "seed": model.seed,

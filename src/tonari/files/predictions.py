@@ -59,8 +59,7 @@ def _encode(model: Model, features: pl.DataFrame) -> Floats:
 
 def _incomplete(model: Model, rows: Floats) -> Array:
     """Which rows have a missing cell that the model's metric cannot measure."""
-    gaps: Array = np.isnan(rows).any(axis=1) & (not model.settings.distance.allows_missing)
-    return gaps
+    return np.asarray(np.isnan(rows).any(axis=1) & (not model.settings.distance.allows_missing))
 
 
 def _with_gaps_allowed(model: Model) -> Model | None:
@@ -72,7 +71,7 @@ def _with_gaps_allowed(model: Model) -> Model | None:
 
 
 def one_query(model: Model, batches: Iterable[Batch], row: int) -> tuple[Model, Queries, int]:
-    """A row of data, counted from 1: the model that answers it, the row, and its number in the file."""
+    """For a row of data, from 1: the model that answers it, its query and its row in the file."""
     if row < 1:
         raise ValueError("--row counts from 1, which is the first row of data.")
     before = 0
@@ -96,7 +95,9 @@ class _Output:
         self.classes = list(map(_as_text, self.model.classes))
         mark = self.model.settings.reject_label
         # After the classes come the answers for a rejected row, and for one that has no voters.
-        others = [_as_text(mark), _as_text(mark if outlier is None else outlier)]
+        others = [
+            None if m is None else _as_text(m) for m in (mark, mark if outlier is None else outlier)
+        ]
         self.texts = pl.Series([*self.classes, *others], dtype=pl.String)
         if model.targets.classes[output].dtype.kind in "iu":
             numbers = self.texts.cast(pl.Int64, strict=False)
@@ -134,10 +135,8 @@ class _Output:
         return columns | {f"proba{self.suffix}_{label}": values for label, values in shares}
 
 
-def _as_text(label: Any) -> str | None:
-    if isinstance(label, bytes):
-        return label.decode(errors="backslashreplace")
-    return None if label is None else str(label)
+def _as_text(label: Any) -> str:
+    return label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
 
 
 @dataclass
@@ -171,8 +170,8 @@ class Predictor:
         for start in range(0, max(len(batch.rows), 1), size):
             features = batch.features.slice(start, size)
             rows = _encode(self._model, features) if len(features) else np.empty(features.shape)
-            gaps, columns = _incomplete(self._model, rows), {}
-            rejected = np.zeros(len(rows), bool)
+            gaps, rejected = _incomplete(self._model, rows), np.zeros(len(rows), bool)
+            columns: dict[str, Any] = {}
             for output in self._outputs:
                 verdicts = output.verdicts(rows, gaps, self._with_shares, self._run)
                 columns |= output.columns(verdicts)

@@ -1,15 +1,16 @@
-"""Which encoding a text is in, when it is not UTF-8. chardet scores them; a close call is refused."""
+"""The encoding of text that is not UTF-8. chardet gives scores, and a close call is refused."""
 
 import re
 
 from .messages import TableError, quote
 
 _WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
-# What spreadsheets save, and what each score is multiplied by. Windows-1252 is by far the commonest,
-# and chardet scores almost any pair of high bytes well as Korean.
+# What spreadsheets save, and what each score is multiplied by. Windows-1252 is by far the
+# commonest, and chardet scores almost any pair of high bytes well as Korean.
 _ODDS = {
     **dict.fromkeys(("cp1250", "cp1251", "cp1253", "cp1254", "cp932", "big5hkscs", "gb18030"), 1.0),
-    **{"cp1252": 2.0, "cp949": 0.2},
+    "cp1252": 2.0,
+    "cp949": 0.2,
 }
 # A reading must score this much, and this many times any other, to be taken without asking.
 _LEAST_SCORE, _LEAD = 0.006, 2
