@@ -1,12 +1,17 @@
 """Labels as codes into their sorted classes, and the weights of rows."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from tonari.columns.matrices import as_array, is_sparse
 from tonari.columns.schema import is_missing
-from tonari.runtime.arrays import Array, Floats
+from tonari.runtime.arrays import Array, Floats, frozen
+from tonari.runtime.compiler import kernel
+
+# Fewer labels than this are looked up one by one sooner than a kernel is loaded.
+_MANY_LABELS = 100_000
 
 
 def as_labels(y: Any, rows: int) -> Array:
@@ -15,8 +20,8 @@ def as_labels(y: Any, rows: int) -> Array:
         raise ValueError("A classifier requires y to be passed, but the target y is None.")
     labels = y.toarray() if is_sparse(y) else as_array(y)
     if labels.dtype == object and isinstance(y, list | tuple):
-        texts = all(isinstance(label, str) for label in labels.flat)
-        labels = labels.astype(str) if texts else labels
+        kinds = set(map(type, labels.flat))
+        labels = labels.astype(str) if all(issubclass(kind, str) for kind in kinds) else labels
     if labels.ndim not in (1, 2) or not all(labels.shape[1:]):
         raise ValueError(
             f"y must hold a label, or one per output, for each row: got {labels.shape}."
@@ -34,20 +39,23 @@ def _encode_integers(labels: Array) -> tuple[Array, Array]:
     low, high = int(labels.min()), int(labels.max())
     if high - low > 4 * len(labels) + 1024 or high >= 1 << 62:
         return np.unique(labels, return_inverse=True)
-    offsets = (
-        labels.astype(np.intp, copy=False) - low if low else labels.astype(np.intp, copy=False)
-    )
+    offsets = labels.astype(np.intp, copy=False)
+    offsets = offsets - low if low else offsets
     seen = np.zeros(high - low + 1, bool)
     seen[offsets] = True
     codes = np.cumsum(seen, dtype=np.int32) - 1
     return (np.flatnonzero(seen) + low).astype(labels.dtype), codes.take(offsets)
 
 
+def _refuse_missing(labels: Iterable[Any]) -> None:
+    if any(map(is_missing, labels)):
+        raise ValueError("Input y contains NaN or None: every training row needs a label.")
+
+
 def _encode_objects(labels: Array) -> tuple[Array, Array]:
     cells = labels.tolist()
     distinct = set(cells)
-    if any(map(is_missing, distinct)):
-        raise ValueError("Input y contains NaN or None: every training row needs a label.")
+    _refuse_missing(distinct)
     _refuse_continuous(np.array([label for label in distinct if isinstance(label, float)]))
     try:
         classes = sorted(distinct)
@@ -57,6 +65,35 @@ def _encode_objects(labels: Array) -> tuple[Array, Array]:
     position = {label: code for code, label in enumerate(classes)}
     codes = np.fromiter(map(position.__getitem__, cells), np.int32, len(cells))
     return np.fromiter(classes, labels.dtype, len(classes)), codes
+
+
+@kernel
+def _number_repeats(words: Array, recent: Array, numbers: Array, firsts: Array) -> int:
+    """Give rows one number only if they are equal. Rows that share a slot may get several."""
+    count = 0
+    for row in range(len(words)):
+        code = np.uint64(0)
+        for word in range(words.shape[1]):
+            code = code * np.uint64(33) + np.uint64(words[row, word])
+        slot = (code * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(48)
+        same = recent[slot] >= 0
+        first = firsts[recent[slot]] if same else row
+        for word in range(words.shape[1]):
+            same &= words[row, word] == words[first, word]
+        if not same:
+            recent[slot], firsts[count], count = count, row, count + 1
+        numbers[row] = recent[slot]
+    return count
+
+
+def _encode_repeated(labels: Array) -> tuple[Array, Array]:
+    """Labels with the same bytes, be they characters or an address, are looked up only once."""
+    labels = np.ascontiguousarray(labels)
+    words = frozen(np.frombuffer(labels.data, np.uint32).reshape(len(labels), -1))
+    numbers, firsts = np.empty(len(labels), np.int32), np.empty(len(labels), np.int64)
+    count = _number_repeats(words, np.full(1 << 16, -1), numbers, firsts)
+    classes, codes = _encode_objects(labels[firsts[:count]])
+    return classes, codes[numbers]
 
 
 def _refuse_continuous(values: Array) -> None:
@@ -78,10 +115,13 @@ def encode_labels(labels: Array) -> tuple[Array, Array]:
         _refuse_continuous(labels)
     if kind in "biu" or (kind == "f" and float(np.abs(labels).max()) < 2.0**53):
         classes, codes = _encode_integers(labels)
+    elif kind in "OU" and len(labels) >= _MANY_LABELS:
+        classes, codes = _encode_repeated(labels)
     elif kind in "OUS":
         classes, codes = _encode_objects(labels)
     else:
         classes, codes = np.unique(labels, return_inverse=True)
+        _refuse_missing(classes.tolist())
     return classes, codes.astype(np.int32, copy=False)
 
 

@@ -27,8 +27,16 @@ def as_array(values: Any) -> Array:
     if torch is not None and isinstance(values, torch.Tensor):
         values = values.detach().cpu()
         values = (values.float() if values.dtype == torch.bfloat16 else values).numpy()
+    arrow = sys.modules.get("pyarrow")
+    if arrow is not None and isinstance(values, arrow.ChunkedArray) and values.null_count:
+        return np.array(values.to_pylist(), object)  # Arrow would fill a category's gaps.
+    if arrow is not None and isinstance(values, arrow.Table):
+        return np.column_stack([as_array(column) for column in values.columns])
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
-        return np.where(values.mask, np.nan if values.dtype.kind in "biuf" else None, values.data)  # type: ignore[arg-type]
+        blank = np.array(np.nan if values.dtype.kind in "biuf" else None)
+        return np.where(values.mask, blank, values.data)
+    if isinstance(values, list | tuple) and values and isinstance(values[0], str):
+        return np.asarray(values, dtype=object)
     array = np.asarray(values)
     if array.dtype.kind in "US" and isinstance(values, list | tuple):
         return np.asarray(values, dtype=object)

@@ -1,5 +1,6 @@
 """Column names and categories: what turns a table into the same matrix every time."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ UNSEEN_CATEGORY = -1.0
 class _Column(NamedTuple):
     numbers: Callable[[], Floats | None]  # None if the column holds text.
     cells: Callable[[], list[Any]]
+    categorical: bool = False  # By its type, whatever its cells hold.
 
 
 class _Table(NamedTuple):
@@ -37,6 +39,18 @@ def _array_column(cells: Array) -> _Column:
             return None
 
     return _Column(numbers, cells.tolist)
+
+
+def _category_column(series: Any) -> _Column:
+    """Where categories cannot be used, those that are numbers serve as numbers."""
+
+    def numbers() -> Floats | None:
+        cells = series.to_list()
+        if any(isinstance(cell, str) for cell in cells):
+            return None
+        return _array_column(np.fromiter(cells, object)).numbers()
+
+    return _Column(numbers, series.to_list, categorical=True)
 
 
 def _read_array(X: Any) -> _Table:
@@ -63,8 +77,7 @@ def _read_frame(frame: Any) -> _Table:
         if kind in (nw.Object, nw.Unknown):
             return _array_column(np.fromiter(series.to_list(), object))
         if kind in (nw.String, nw.Categorical, nw.Enum):
-            blank = np.full(len(series), np.nan) if series.null_count() == len(series) else None
-            return _Column(lambda: blank, series.to_list)
+            return _category_column(series)
         raise ValueError(f"Column {names[j]!r} holds {kind} values; convert them to numbers first.")
 
     matrix = frame.to_numpy() if all(kind.is_numeric() for kind in set(kinds)) else None
@@ -74,6 +87,9 @@ def _read_frame(frame: Any) -> _Table:
 
 
 def _read(X: Any) -> _Table:
+    arrow = sys.modules.get("pyarrow")
+    if arrow is not None and isinstance(X, arrow.RecordBatch):  # Narwhals takes only tables.
+        X = arrow.table(X)
     if hasattr(X, "columns"):
         import narwhals as nw
 
@@ -141,7 +157,8 @@ class Schema:
         matrix, categories = np.empty(table.shape, order="F"), {}
         for j in range(self.width):
             column = table.column(j)
-            values = None if j in self.categories else column.numbers()
+            by_name = j in self.categories or (new_text and column.categorical)
+            values = None if by_name else column.numbers()
             if values is None:
                 if j not in self.categories and not new_text:
                     raise ValueError(

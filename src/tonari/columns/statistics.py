@@ -79,7 +79,7 @@ def covariance(rows: Matrix, weights: Floats | None) -> Floats:
     for values, weight in _weighted_blocks(rows, weights):
         values = (values - mean) * (squares > 0)
         products += (values.T * weight) @ values
-    return products / (total[0] - 1 if total[0] > 1 else 1)  # type: ignore[no-any-return]
+    return products / (float(total[0]) - 1 if total[0] > 1 else 1)
 
 
 def _sorted_column(rows: Matrix, weights: Floats | None, column: int) -> tuple[Floats, Floats]:

@@ -12,7 +12,6 @@ from sklearn.utils.validation import validate_data
 
 from tonari import model as models
 from tonari.columns.labels import as_labels, as_weights
-from tonari.columns.matrices import as_array, is_sparse
 from tonari.model import Model, Queries, Settings
 from tonari.model.settings import VOTING_FIELDS
 from tonari.runtime.arrays import Array, Floats
@@ -35,17 +34,23 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store `__init__`'s arguments untouched, as scikit-learn requires."""
-        vars(self).update({n: v for n, v in arguments.items() if n not in ("self", "__class__")})
+        self.__dict__.update({n: v for n, v in arguments.items() if n not in ("self", "__class__")})
+
+    def _hold(self, model: Model) -> None:
+        """The model has copies of the parameters, so a later change is told from the originals."""
+        self.model_ = model
+        self._voting = {name: value for name, value in vars(self).items() if name in VOTING_FIELDS}
 
     def _adopt(self, model: Model) -> Self:
         """Become fitted, as this model."""
-        self.model_, classes = model, model.targets.classes
+        self._hold(model)
+        classes = model.targets.classes
         self.outputs_2d_ = len(classes) > 1
         self.classes_ = list(classes) if self.outputs_2d_ else classes[0]
         self.n_features_in_, self.n_samples_fit_ = model.schema.width, len(model.corpus)
         self.sample_indices_, self.reduction_ = model.sources, model.findings
-        vars(self).pop("feature_names_in_", None)
-        vars(self).pop("layout_", None)  # `load` sets it: how the training table was read.
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.pop("layout_", None)  # `load` sets it: how the training table was read.
         if model.schema.names:
             self.feature_names_in_ = np.array(model.schema.names, object)
         return self
@@ -143,9 +148,8 @@ class DirectClassifier(Classifier):
     def from_model(cls, model: Model) -> Self:
         """A fitted classifier around a model, with that model's settings as its parameters."""
         known = vars(model.settings)
-        return cls(
-            **{name: known[name] for name in cls._get_param_names() if name in known}
-        )._adopt(model)
+        parameters = {name: known[name] for name in cls._get_param_names() if name in known}
+        return cls(**parameters)._adopt(model)
 
     def _adopt(self, model: Model) -> Self:
         metric = model.settings.distance
@@ -160,8 +164,11 @@ class DirectClassifier(Classifier):
     def _fitted(self) -> Model:
         """As in scikit-learn, `set_params` changes how a fitted model votes without a refit."""
         model, own = super()._fitted(), vars(self)
-        fitted = vars(model.settings)
-        changes = {n: own[n] for n in VOTING_FIELDS if n in own and not _same(own[n], fitted[n])}
+        changes = {
+            name: own[name]
+            for name, fitted in self._voting.items()
+            if own[name] is not fitted and not _same_value(own[name], fitted)
+        }
         return model.changed(**changes) if changes else model
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -188,18 +195,15 @@ class DirectClassifier(Classifier):
         return self._adopt(models.extend(self._fitted(), X, y, sample_weight, classes))
 
 
-def _same(a: Any, b: Any) -> bool:
+def _same_value(a: Any, b: Any) -> bool:
     """Pickling keeps a number's or a string's value, but not its identity."""
-    return a is b or (type(a) is type(b) and isinstance(a, int | float | str) and a == b)
+    return type(a) is type(b) and isinstance(a, int | float | str) and a == b
 
 
 def _warn_if_column(y: Any) -> Any:
-    if (
-        y is not None
-        and not is_sparse(y)
-        and not isinstance(y, list)
-        and as_array(y).shape[1:] == (1,)
-    ):
+    head = y[:1] if isinstance(y, list | tuple) else y
+    shape = head.shape if hasattr(head, "shape") else np.asarray(head).shape
+    if shape[1:] == (1,):
         message = "A column-vector y was passed when a 1d array was expected; it is read as one."
         warnings.warn(message, DataConversionWarning, stacklevel=3)
     return y

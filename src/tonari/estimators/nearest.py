@@ -67,8 +67,8 @@ class NearestMethods(Classifier):
 
         model = self._fitted()
         thresholds = tune_rejection(model, accuracy, too_far)
-        self.model_ = model.changed(**thresholds)
-        vars(self).update({name: value for name, value in thresholds.items() if name in vars(self)})
+        self._keep({name: value for name, value in thresholds.items() if name in vars(self)})
+        self._hold(model.changed(**thresholds))
         return self
 
 

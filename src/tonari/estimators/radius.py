@@ -1,15 +1,16 @@
 """The classifier whose voters are all the rows within a radius."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from tonari.estimators.base import DirectClassifier
 from tonari.estimators.nearest import neighbor_graph
-from tonari.model import Model, Queries, Settings
+from tonari.model import Model, Settings
 from tonari.runtime.arrays import Array
 from tonari.search.neighbors import Neighbors, in_listing_order
-from tonari.voting.rejection import judge, marked
+from tonari.voting.rejection import Decision, marked
 
 
 class RadiusNeighborsClassifier(DirectClassifier):
@@ -21,7 +22,8 @@ class RadiusNeighborsClassifier(DirectClassifier):
     weights : {"uniform", "distance", "inverse_square", "softmax"} or callable
     outlier_label : label, "most_frequent" or None
         The answer for a row with nothing in its radius. If it and `reject_label` are None, such a
-        row is an error. A list gives one for each output.
+        row is an error. A list gives one for each output. "most_frequent" heeds both kinds of
+        weight.
 
     The other parameters are those of `KNeighborsClassifier`.
 
@@ -70,34 +72,39 @@ class RadiusNeighborsClassifier(DirectClassifier):
 
     def predict(self, X: Any = None) -> Array:
         """The label of each row; `outlier_label` for one with nothing in its radius."""
-        model, queries = self._ask(X)
-        outputs = range(len(model.targets.classes))
-        labels = [self._labels(model.output(output), queries, output) for output in outputs]
+        labels = [decision.labels for decision in self._decisions(X, explained=False)]
         return np.column_stack(labels) if self.outputs_2d_ else labels[0]
 
-    def _labels(self, model: Model, queries: Queries, output: int) -> Array:
-        evidence = model.evidence(queries, with_margin=False)
-        rejected, alone = judge(evidence, model.settings.thresholds)[1], evidence.winners < 0
-        labels, mark = model.classes.take(evidence.winners), model.settings.reject_label
-        if self.outlier_label_ is not None:
-            return marked(
-                marked(labels, rejected & ~alone, mark), alone, self.outlier_label_[output]
-            )
-        if alone.any() and mark is None:
-            raise ValueError(
-                f"No neighbors found for test samples {np.flatnonzero(alone)}. Use a larger "
-                "radius, or set outlier_label."
-            )
-        return marked(labels, rejected, mark)
+    def decide(self, X: Any = None) -> Any:
+        """As `predict`, with reasons. A row with nothing in its radius is rejected as "too far"."""
+        return self._per_output(self._decisions(X, explained=True))
+
+    def _decisions(self, X: Any, explained: bool) -> list[Decision]:
+        (whole, queries), decisions = self._ask(X), []
+        for output in range(len(whole.targets.classes)):
+            model = whole.output(output)
+            evidence = model.evidence(queries, with_margin=explained)
+            decision, alone = model.decision(evidence), evidence.winners < 0
+            if self.outlier_label_ is not None:
+                labels, mark = model.classes.take(evidence.winners), model.settings.reject_label
+                labels = marked(labels, decision.rejected & ~alone, mark)
+                labels = marked(labels, alone, self.outlier_label_[output])
+                decision = replace(decision, labels=labels)
+            elif not explained:
+                _refuse_outliers(model, alone)
+            decisions.append(decision)
+        return decisions
 
     def predict_proba(self, X: Any = None) -> Any:
         """Vote shares. A row with nothing in its radius has 1 for `outlier_label`, if a class."""
         model, queries = self._ask(X)
         tables = model.shares(queries)
-        for shares, classes, label in zip(
-            tables, model.targets.classes, self.outlier_label_ or (), strict=False
-        ):
-            shares[~shares.any(axis=1)] = [label == known for known in classes.tolist()]
+        for output, (shares, classes) in enumerate(zip(tables, model.targets.classes, strict=True)):
+            alone = shares.sum(axis=1) == 0
+            if self.outlier_label_ is None:
+                _refuse_outliers(model, alone)
+            else:
+                shares[alone] = [self.outlier_label_[output] == name for name in classes.tolist()]
         return self._per_output(tables)
 
     def _within(self, X: Any, radius: float | None) -> Neighbors:
@@ -130,3 +137,11 @@ class RadiusNeighborsClassifier(DirectClassifier):
         """`radius_neighbors` as a sparse (n_queries, n_rows) matrix of ones, or of distances."""
         found = self._within(X, radius)
         return neighbor_graph(found.starts, found.rows, found.distances, self.n_samples_fit_, mode)
+
+
+def _refuse_outliers(model: Model, alone: Array) -> None:
+    if alone.any() and model.settings.reject_label is None:
+        raise ValueError(
+            f"No neighbors found for test samples {np.flatnonzero(alone)}. Use a larger radius, "
+            "or set outlier_label."
+        )

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari.runtime.arrays import Array, Floats, round_up
+from tonari.columns.matrices import is_sparse, row_blocks
+from tonari.runtime.arrays import Array, Matrix, round_up
 from tonari.runtime.compiler import methods
 from tonari.runtime.vectors import count_bits
 
@@ -36,8 +37,36 @@ class Bits(NamedTuple):
         return limit
 
 
-def check_packed(values: Array | Floats) -> Array:
-    packed = values.astype(np.uint8)
-    if values.dtype != np.uint8 and (packed != values).any():
+def check_packed(values: Array) -> Array:
+    if values.dtype == np.uint8:
+        return values
+    if not (values.min() >= 0 and values.max() <= 255) or (values != np.rint(values)).any():
         raise ValueError("Packed rows must be bytes from 0 to 255, as numpy.packbits gives.")
-    return packed
+    return values.astype(np.uint8)
+
+
+def _strays(block: Array) -> Array:
+    return np.asarray((block != 0) & (block != 1))
+
+
+class Coding(NamedTuple):
+    """How rows and queries become the words that `Bits` reads."""
+
+    jaccard: bool  # Then any cell but 0 is a set bit.
+    packed: bool
+
+    def holds(self, rows: Array) -> bool:
+        """Whether bits say all that the metric reads in these rows."""
+        blocks = (rows[block] for block in row_blocks(rows))
+        return self.packed or self.jaccard or not any(_strays(block).any() for block in blocks)
+
+    def rows(self, rows: Array) -> Array:
+        return np.concatenate([self._words(rows[block]) for block in row_blocks(rows)])
+
+    def queries(self, block: Matrix) -> Array:
+        block = block.toarray() if is_sparse(block) else block
+        words, plain = self._words(block), self.packed or self.jaccard
+        return np.hstack([words, np.zeros_like(words) if plain else self._words(_strays(block))])
+
+    def _words(self, block: Array) -> Array:
+        return as_words(check_packed(block) if self.packed else np.packbits(block != 0, axis=1))

@@ -12,7 +12,7 @@ import numpy as np
 
 from tonari.metrics.norms import Largest, Powers
 from tonari.runtime.arrays import Array, Floats
-from tonari.runtime.compiler import borrows, inlined, kernel, methods
+from tonari.runtime.compiler import borrows, inlined, methods
 from tonari.runtime.vectors import Lanes, convert, load, splat
 
 # Up to this many columns are summed in order, as the tree's leaves sum them. More are summed in
@@ -117,14 +117,6 @@ class Angular(NamedTuple):
         return math.sqrt(2 * (limit + _SAME_DIRECTION))
 
 
-@kernel
-def find_gains(gauge: Angular, origin: Floats, start: int, stop: int) -> None:
-    """Replace gains of 1 by those that give each row unit length."""
-    for row in range(start, stop):
-        squares = fold(gauge.norm, gauge, origin, 0, row)
-        gauge.gains[row] = 1 / math.sqrt(squares) if squares > 1e-305 else 0.0
-
-
 @methods
 @borrows(Normed.place, Minkowski.refine)
 class Haversine(NamedTuple):
@@ -169,13 +161,3 @@ class Gappy(NamedTuple):
 
     def refine(self, total: float, queries: Floats, query: int, row: int) -> Any:
         return self.measure(queries, query, row) if self.skips_gaps else self.norm.root(total)
-
-
-@kernel
-def transform_rows(rows: Floats, matrix: Floats, out: Floats) -> None:
-    """out += rows @ matrix. Unlike BLAS, it gives a row the same bits in any batch."""
-    for row in range(len(rows)):
-        for column in range(len(matrix)):
-            value = rows[row, column]
-            for axis in range(matrix.shape[1]):
-                out[row, axis] += value * matrix[column, axis]

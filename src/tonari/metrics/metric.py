@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from tonari.columns import statistics as column
-from tonari.columns.matrices import is_sparse
-from tonari.metrics.pairwise import SCIPY_NAMES
+from tonari.columns.matrices import is_sparse, row_blocks
+from tonari.metrics.bits import check_packed
+from tonari.metrics.pairwise import SCIPY_NAMES, WEIGHTED_SCIPY_NAMES
+from tonari.metrics.sphere import check_radians
 from tonari.runtime.arrays import Array, Floats, Matrix
 
 # Learned from the training rows: centre and spread (scale), variance (seuclidean), origin and
@@ -35,19 +37,19 @@ _PARAMETERS = {
     "gower": ("missing", "categorical"),
     "precomputed": (),
 }
+_ALIASES = {"p": "minkowski", "matching": "hamming", "sokalmichener": "rogerstanimoto"}
 METRICS = tuple(sorted({*_ORDERS, *_PARAMETERS, *SCIPY_NAMES}))
 
 
-def check_radians(places: Array) -> None:
-    if places.shape[1] != 2:
-        raise ValueError(
-            f"haversine needs 2 columns, latitude and longitude, not {places.shape[1]}."
-        )
-    if np.abs(places[:, 0]).max() > math.pi / 2 + 1e-6 or np.abs(places).max() > math.tau + 1e-6:
-        raise ValueError(
-            "haversine takes (latitude, longitude) in radians, but these values must be degrees "
-            "or in the other order. Convert them with numpy.radians."
-        )
+def _check_parameters(name: str, params: Mapping[str, Any]) -> None:
+    known = _PARAMETERS.get(name, ("w",) if name in WEIGHTED_SCIPY_NAMES else ())
+    if unknown := [key for key in params if key not in known]:
+        takes = ", ".join(known) or "none"
+        raise ValueError(f"Unknown metric_params {unknown}; {name} takes {takes}.")
+    if name == "mahalanobis" and len(params) > 1:
+        raise ValueError("mahalanobis takes the covariance V or its inverse VI, not both.")
+    if params.get("missing", "mean") not in ("mean", "skip"):
+        raise ValueError("metric_params['missing'] must be 'mean' or 'skip'.")
 
 
 @dataclass(frozen=True)
@@ -61,30 +63,31 @@ class Metric:
 
     @classmethod
     def parse(cls, metric: Any, p: Any, params: Any, scale: Any) -> "Metric":
-        if not callable(metric):
-            metric = {"p": "minkowski", "matching": "hamming"}.get(str(metric), metric)
-            if metric not in METRICS:
-                raise ValueError(
-                    f"metric is {metric!r}; it must be a callable or one of {', '.join(METRICS)}."
-                )
         if scale is not None and scale not in column.SCALES:
             raise ValueError(f"scale is {scale!r}; it must be None or one of {column.SCALES}.")
         if not isinstance(params, Mapping | None):
             raise ValueError(f"metric_params must be a dict, not {params!r}.")
         params = dict(params or {})
-        if callable(metric) or metric in SCIPY_NAMES:
+        metric = params.pop("func") if metric == "pyfunc" and "func" in params else metric
+        if callable(metric):
             return cls(metric, 2.0, params, scale)
+        metric = _ALIASES.get(str(metric), metric)
+        if metric not in METRICS:
+            raise ValueError(
+                f"metric is {metric!r}; it must be a callable or one of {', '.join(METRICS)}."
+            )
+        params = {key: value for key, value in params.items() if value is not None}
         if metric == "minkowski":
             p = params.pop("p", p)
             if not (isinstance(p, Real) and float(p) > 0):
                 raise ValueError(f"p is {p!r}; it must be a number above 0.")
+        elif metric in _ORDERS:
+            if "p" in params:
+                raise ValueError(f"metric={metric!r} fixes p; use metric='minkowski' to choose it.")
+            metric, p = "minkowski", _ORDERS[metric]
         else:
-            metric, p = ("minkowski", _ORDERS[metric]) if metric in _ORDERS else (metric, 2.0)
-        if unknown := sorted(set(params) - set(_PARAMETERS[metric])):
-            takes = ", ".join(_PARAMETERS[metric]) or "none"
-            raise ValueError(f"Unknown metric_params {unknown}; {metric} takes {takes}.")
-        if params.get("missing", "mean") not in ("mean", "skip"):
-            raise ValueError("metric_params['missing'] must be 'mean' or 'skip'.")
+            p = 2.0
+        _check_parameters(metric, params)
         if scale is not None and metric in ("haversine", "jaccard", "precomputed"):
             raise ValueError(f"scale={scale!r} has no meaning under metric={metric!r}.")
         # These two give the same distances in any unit.
@@ -97,6 +100,10 @@ class Metric:
     @property
     def allows_text(self) -> bool:
         return self.name in ("gower", "hamming")
+
+    def dimension(self, width: int) -> int:
+        """How many columns rows of this width stand for."""
+        return 8 * width if self.params.get("packed") else width
 
     def check(self, rows: Matrix) -> None:
         """Refuse training rows that this metric cannot measure."""
@@ -111,6 +118,11 @@ class Metric:
             raise ValueError("Centring sparse rows for cosine would make them dense: drop `scale`.")
         if name == "haversine":
             check_radians(rows)
+        if name in ("hamming", "jaccard") and self.params.get("packed"):
+            for block in row_blocks(rows):
+                check_packed(rows[block])
+        if name in SCIPY_NAMES and "w" in self.params:
+            self.parameter("w", rows.shape[1:])
         if name == "precomputed" and rows.shape[0] != rows.shape[1]:
             raise ValueError(f"A precomputed matrix must be square; its shape is {rows.shape}.")
         if name == "precomputed" and rows.min() < 0:
@@ -126,9 +138,13 @@ class Metric:
 
     def category_mask(self, width: int, text_columns: Collection[int]) -> Array:
         marked = np.asarray(self.params.get("categorical", []))
-        marked = np.flatnonzero(marked) if marked.dtype == bool else marked
-        if not np.isin(marked, np.arange(width)).all():
-            raise ValueError(f"metric_params['categorical'] must list columns below {width}.")
+        if marked.dtype == bool and marked.shape == (width,):
+            marked = np.flatnonzero(marked)
+        if marked.ndim != 1 or marked.dtype.kind not in "iuf" or set(marked) - set(range(width)):
+            raise ValueError(
+                f"metric_params['categorical'] must list column positions below {width}, or hold "
+                "one truth value for each column."
+            )
         return np.isin(np.arange(width), [*marked, *text_columns])
 
     def learned_names(self) -> tuple[str, ...]:

@@ -19,6 +19,7 @@ SCIPY_NAMES = (
     "sqeuclidean",
     "yule",
 )
+WEIGHTED_SCIPY_NAMES = tuple(name for name in SCIPY_NAMES if name != "jensenshannon")
 _ON_TRUTH_VALUES = ("dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 Distances = Callable[[Matrix, Matrix], Floats]
 
@@ -47,7 +48,7 @@ def outside_distances(
 
 
 def given_distances(queries: Matrix, rows: Matrix) -> Floats:
-    """For "precomputed": `rows` holds row numbers. A cell that a sparse graph omits is undefined."""
+    """For "precomputed": `rows` holds row numbers. What a sparse graph omits is undefined."""
     block = queries[:, rows[:, 0]]
     if not is_sparse(block):
         return dense_floats(block)

@@ -9,11 +9,13 @@ import numpy as np
 
 from tonari.columns.matrices import as_csr, dense_floats, is_sparse, row_blocks
 from tonari.columns.statistics import usable_spread
-from tonari.metrics import gauges, norms
-from tonari.metrics.bits import Bits, as_words, check_packed
-from tonari.metrics.metric import Metric, Statistics, check_radians
+from tonari.metrics import bits, gauges, norms
+from tonari.metrics.angles import angular_gauge, unit_queries
+from tonari.metrics.metric import Metric, Statistics
 from tonari.metrics.pairwise import SCIPY_NAMES, Pairwise, given_distances, outside_distances
 from tonari.metrics.sparse import SparseRows, compress
+from tonari.metrics.sphere import on_sphere
+from tonari.metrics.whitening import transform_rows, whitening_matrix
 from tonari.runtime.arrays import Array, Floats, Matrix, frozen
 from tonari.runtime.threads import in_blocks
 
@@ -35,33 +37,6 @@ def _mapped(convert: Callable[[Matrix], Floats], rows: Matrix, n_jobs: int | Non
 
     in_blocks(work, len(rows), 5 * out.shape[1], n_jobs, name="Preparing rows")
     return frozen(out)
-
-
-def _on_sphere(block: Matrix) -> Floats:
-    block = dense_floats(block)
-    check_radians(block)
-    latitude, longitude = block.T
-    ring = np.cos(latitude)
-    x, y = ring * np.cos(longitude), ring * np.sin(longitude)
-    return np.column_stack([x, y, np.sin(latitude), latitude, longitude, ring])
-
-
-def _whitening(matrix: Floats, invert: bool) -> Floats:
-    """T with T Tᵀ equal to the matrix, or to its pseudo-inverse."""
-    # The rank is read from correlations, so that a column in small units is not taken for noise.
-    units = usable_spread(np.sqrt(np.abs(np.diag(matrix))))
-    values, axes = np.linalg.eigh((matrix + matrix.T) / 2 / units / units[:, None])
-    noise = max(values.max(), 0) * len(values) * 1e-14
-    if values.min() < -1e6 * noise:
-        raise ValueError("The Mahalanobis matrix must be positive semi-definite.")
-    kept = values > noise
-    if not kept.any():
-        return np.zeros((len(values), 1))
-    if not invert:
-        return np.ascontiguousarray(axes[:, kept] * np.sqrt(values[kept]) * units[:, None])
-    whitening = axes[:, kept] / np.sqrt(values[kept]) / units[:, None]
-    unseen = np.linalg.qr(axes[:, ~kept] / units[:, None])[0]
-    return np.ascontiguousarray(whitening - unseen @ (unseen.T @ whitening))
 
 
 class Space:
@@ -92,22 +67,27 @@ class Space:
     def _whitening(self) -> Floats:
         square = (self.width, self.width)
         for name in self.metric.params:
-            return _whitening(self.metric.parameter(name, square), invert=name == "V")
-        return _whitening(self.statistics["covariance"] * np.outer(*[self.factors] * 2), True)
+            return whitening_matrix(self.metric.parameter(name, square), invert=name == "V")
+        scaled = self.statistics["covariance"] * self.factors * self.factors[:, None]
+        return whitening_matrix(scaled, invert=True)
 
     def scaled(self, block: Matrix) -> Floats:
         """Rows after `scale`, as float64."""
         return (dense_floats(block) - self.centre) / self.spread
 
-    def lacks_direction(self, block: Matrix) -> Array:
+    def lacks_direction(self, queries: Matrix) -> Array:
         """Which queries are equally far from every row because they say nothing."""
-        if self.metric.name in ("cosine", "correlation"):
-            if is_sparse(block):
-                return compress(block, norms.Squares(), self.factors, True).totals == 0  # type: ignore[no-any-return]
-            return self._unit_queries(block)[:, -1] != 0  # type: ignore[no-any-return]
-        if self.metric.allows_missing and not is_sparse(block):
-            return np.asarray(np.isnan(block).all(axis=1))
-        return np.zeros(block.shape[0], bool)
+        name = self.metric.name
+        if name == "cosine" and is_sparse(queries) and not self.metric.scale:
+            return np.asarray(compress(queries, norms.Squares(), self.factors, True).totals == 0)
+        blank = np.zeros(queries.shape[0], bool)
+        if name in ("cosine", "correlation"):
+            for block in row_blocks(queries):
+                blank[block] = self._unit_queries(queries[block])[:, -1] != 0
+        elif name in ("nan_euclidean", "gower"):
+            for block in row_blocks(queries):
+                blank[block] = np.isnan(dense_floats(queries[block])).all(axis=1)
+        return blank
 
     def bind(self, rows: Matrix, n_jobs: int | None) -> Bound:
         name = self.metric.name
@@ -124,12 +104,13 @@ class Space:
             return Bound(self._angular(rows, n_jobs), self._unit_queries)
         if name in ("hamming", "jaccard"):
             return self._bits(rows)
-        if name in ("haversine", "mahalanobis"):
-            convert = _on_sphere if name == "haversine" else self._whitened
-            points = _mapped(convert, rows, n_jobs)
-            if name == "haversine":
-                return Bound(gauges.Haversine(norms.Squares(), points, np.ones(3)), convert)
-            return Bound(gauges.Normed(norms.Squares(), points, np.ones(points.shape[1])), convert)
+        if name == "haversine":
+            points = _mapped(on_sphere, rows, n_jobs)
+            return Bound(gauges.Haversine(norms.Squares(), points, np.ones(3)), on_sphere)
+        if name == "mahalanobis":
+            points = _mapped(self._whitened, rows, n_jobs)
+            gauge = gauges.Normed(norms.Squares(), points, np.ones(points.shape[1]))
+            return Bound(gauge, self._whitened)
         if name == "nan_euclidean":
             return Bound(gauges.Gappy(norms.PresentSquares(), rows, self.factors, True))
         return Bound(self._gower(rows) if name == "gower" else self._minkowski(rows))
@@ -154,7 +135,7 @@ class Space:
         assert self.whitening is not None
         out = np.zeros((block.shape[0], self.whitening.shape[1]))
         origin = self.statistics["origin"]
-        transform = gauges.transform_rows.sized(out.size * self.width)
+        transform = transform_rows.sized(out.size * self.width)
         transform((dense_floats(block) - origin) * self.factors, self.whitening, out)
         return out
 
@@ -166,58 +147,25 @@ class Space:
         return (dense_floats(block) - self.centre) * self.factors
 
     def _angular(self, rows: Array, n_jobs: int | None) -> gauges.Angular:
-        shifts, ones = np.zeros(len(rows)), np.ones(self.width)
-        gauge = gauges.Angular(norms.Squares(), rows, ones, shifts, np.ones(len(rows)))
-        origin, centred = np.zeros((1, self.width)), self.metric.name == "correlation"
-
-        def work(start: int, stop: int) -> None:
-            for block in row_blocks(rows[start:stop]) if centred else ():
-                values = dense_floats(rows[start:stop][block])
-                # From the first cell, so that a constant row's mean is exactly its value.
-                shifts[start:stop][block] = values[:, 0] + (values - values[:, :1]).mean(axis=1)
-            steps = rows.size if self.width <= gauges.NARROW else math.inf
-            gauges.find_gains.sized(steps)(gauge, origin, start, stop)
-
-        in_blocks(work, len(rows), self.width * (2 if centred else 0.2), n_jobs)
-        return gauge
+        return angular_gauge(rows, self.metric.name == "correlation", n_jobs)
 
     def _unit_queries(self, block: Matrix) -> Floats:
         values = self._weighted(block) if self._reweights else dense_floats(block)
-        gauge = self._angular(frozen(values), 1)
-        queries = np.empty((len(values), self.width + 1))
-        values -= gauge.shifts[:, None]
-        np.multiply(values, gauge.gains[:, None], out=queries[:, :-1])
-        queries[:, -1] = gauge.gains == 0
-        return queries
+        return unit_queries(values, self.metric.name == "correlation")
 
     def _bits(self, rows: Array) -> Bound:
-        jaccard, packed = self.metric.name == "jaccard", self.metric.params.get("packed")
-
-        def words(block: Matrix) -> Array:
-            return as_words(check_packed(block) if packed else np.packbits(block != 0, axis=1))
-
-        def strays(block: Matrix) -> Array:
-            return np.asarray((block != 0) & (block != 1))
-
-        def prepare(block: Matrix) -> Array:
-            block = block.toarray() if is_sparse(block) else block
-            bits = words(block)
-            return np.hstack(
-                [bits, np.zeros_like(bits) if packed or jaccard else words(strays(block))]
-            )
-
-        if not (packed or jaccard) and any(strays(rows[part]).any() for part in row_blocks(rows)):
+        coding = bits.Coding(self.metric.name == "jaccard", bool(self.metric.params.get("packed")))
+        if not coding.holds(rows):
             return Bound(gauges.Normed(norms.Mismatches(float(self.width)), rows, self.factors))
-        bits = np.concatenate([words(rows[part]) for part in row_blocks(rows)])
-        return Bound(Bits(bits, float(self.width * (8 if packed else 1)), jaccard), prepare)
+        columns = float(self.metric.dimension(self.width))
+        return Bound(bits.Bits(coding.rows(rows), columns, coding.jaccard), coding.queries)
 
     def _sparse(self, rows: Matrix) -> Bound:
         norm = norms.Absolutes() if self.metric.p == 1 else norms.Squares()
         angular = self.metric.name == "cosine"
 
         def prepare(block: Matrix) -> Any:
-            return compress(
-                block if is_sparse(block) else as_csr(block), norm, self.factors, angular
-            )
+            block = block if is_sparse(block) else as_csr(dense_floats(block))
+            return compress(block, norm, self.factors, angular)
 
         return Bound(SparseRows(norm, prepare(rows), self.width, angular), prepare)

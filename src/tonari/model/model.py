@@ -4,33 +4,24 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from tonari.columns.matrices import is_sparse, row_blocks
 from tonari.columns.schema import Schema
+from tonari.model.queries import Queries, list_nearest, tag_distances
 from tonari.model.settings import Settings, check_count
 from tonari.model.targets import Targets, class_factors, cost_matrix
 from tonari.reduction.outcome import Findings
-from tonari.runtime.arrays import Array, Floats, Matrix
+from tonari.runtime.arrays import Array, Floats
 from tonari.search.corpus import Corpus
-from tonari.search.neighbors import EVERY_ROW, Neighbors, Request, fills, nearest_rows
+from tonari.search.neighbors import EVERY_ROW, TIE_TOLERANCE, Neighbors, Request, fills
 from tonari.voting.draws import draws_for
 from tonari.voting.rejection import REASONS, Decision, Evidence, judge, margins, marked
 from tonari.voting.rule import RANDOM, Rule
 from tonari.voting.tally import Outcome, new_outcome, tally, vote_shares
 
-
-class Queries(NamedTuple):
-    """Encoded rows to classify and, for leave-one-out, the training row that each one is."""
-
-    rows: Matrix
-    leave_out: Array | None = None
-
-    def select(self, positions: Array) -> "Queries":
-        own = None if self.leave_out is None else self.leave_out[positions]
-        return Queries(self.rows[positions], own)
+__all__ = ["Model", "Queries"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,18 +54,22 @@ class Model:
 
     def output(self, output: int) -> "Model":
         """One output of several, as a model of its own."""
-        old, targets = self.corpus, self.targets
-        if len(targets.classes) == 1:
-            return self
-        names = ("class_weight", "cost", "reject_label")
-        own = {
-            name: targets.of_output(getattr(self.settings, name), output, name) for name in names
-        }
-        corpus = Corpus.of(
-            old.space, old.rows, targets.codes[output][old.tags], old.weights, old.options
-        )
-        single = Targets.single(targets.classes[output])
-        return replace(self, settings=replace(self.settings, **own), targets=single, corpus=corpus)
+        return self if len(self.targets.classes) == 1 else self._outputs[output]
+
+    @cached_property
+    def _outputs(self) -> list["Model"]:
+        """Kept, so that each builds its index only once."""
+        old, targets, models = self.corpus, self.targets, []
+        for output, classes in enumerate(targets.classes):
+            own = {
+                name: targets.of_output(getattr(self.settings, name), output, name)
+                for name in ("class_weight", "cost", "reject_label", "outlier_label")
+            }
+            tags = targets.codes[output][old.tags]
+            corpus = Corpus.of(old.space, old.rows, tags, old.weights, old.options)
+            settings, single = replace(self.settings, **own), Targets.single(classes)
+            models.append(replace(self, settings=settings, targets=single, corpus=corpus))
+        return models
 
     def class_totals(self, output: int = 0) -> Floats:
         """The weight of each class's training rows."""
@@ -82,10 +77,14 @@ class Model:
         return np.bincount(codes, self.corpus.tag_weights(len(codes)), len(classes)).astype(float)
 
     def outlier_label(self, output: int = 0) -> Any:
+        """The answer for a query with nothing in its radius."""
         label = self.targets.of_output(self.settings.outlier_label, output, "outlier_label")
-        if isinstance(label, str) and label == "most_frequent":
-            return self.targets.classes[output][self.class_totals(output).argmax()]
-        return label
+        if not (isinstance(label, str) and label == "most_frequent"):
+            return label
+        totals = self.class_totals(output)
+        votes = totals * self.rules[output].procedure.class_factors
+        leads = votes >= votes.max() * (1 - TIE_TOLERANCE)  # Under "balanced", every class does.
+        return self.targets.classes[output][np.where(leads, totals, -1).argmax()]
 
     def rule(self, ks: Sequence[float], output: int = 0, **overrides: Any) -> Rule:
         """This model's rule at ascending `ks`, perhaps with other arguments to `Rule.of`."""
@@ -99,7 +98,8 @@ class Model:
             "cost": cost_matrix(self.targets.of_output(settings.cost, output, "cost"), classes),
         }
         factors = class_factors(class_weight, classes, lambda: self.class_totals(output))
-        return Rule.of(ks, factors, self.schema.width, **options | overrides)
+        dimension = settings.distance.dimension(self.schema.width)
+        return Rule.of(ks, factors, dimension, **options | overrides)
 
     @cached_property
     def rules(self) -> list[Rule]:
@@ -122,25 +122,30 @@ class Model:
 
     def request(self, queries: Queries, rules: Sequence[Rule]) -> Request:
         """The one search that serves all these rules."""
-        census, radius = self.corpus.census, self.settings.radius
-        if radius is not None:
+        if (radius := self.settings.radius) is not None:
             return Request(math.inf, float(radius), queries.leave_out)
-        needs = [rule.request(census.lightest) for rule in rules]
-        k = max(rule.procedure.ks[-1] for rule in rules)
-        self._check_enough(k, queries, census.total, census.heaviest)
+        needs = [rule.request(self.corpus.census.lightest) for rule in rules]
+        self._check_enough(max(rule.procedure.ks[-1] for rule in rules), queries, weighted=True)
         seats, copies = max(need.seats for need in needs), max(need.copies for need in needs)
         return Request(seats, leave_out=queries.leave_out, copies=copies)
 
-    def _check_enough(self, k: float, queries: Queries, total: float, heaviest: float) -> None:
+    def _check_enough(self, k: float, queries: Queries, weighted: bool) -> None:
+        """Refuse a k that the rows cannot fill, counting each by its weight or else as one."""
+        census = self.corpus.census
+        total, heaviest = (census.total, census.heaviest) if weighted else (census.rows, 1)
         available = total - heaviest * (queries.leave_out is not None)
         if fills(available, k):
             return
-        have = f"there are only {total:.10g} training rows (n_samples_fit = {len(self.corpus)})"
-        if total != len(self.corpus):
-            have = f"sample_weight counts copies of a row, and the weights total only {total:.10g}"
+        rows = len(self.corpus)
         if self.sources is not None:
-            have = f"`reduce` kept only {len(self.corpus)} rows"
-            have += f", which stand for {total:.10g}" * (total != len(self.corpus))
+            have = f"`reduce` kept only {rows} rows"
+            have += f", which stand for {total:.10g}" * (total != rows)
+        elif total == rows:
+            have = f"there are only {rows} training rows (n_samples_fit = {rows})"
+        elif weighted:
+            have = f"sample_weight counts copies of a row, and the weights total only {total:.10g}"
+        else:
+            have = f"only {total} training rows have a sample_weight above zero"
         left = "" if queries.leave_out is None else f", or {available:.10g} with one row left out"
         raise ValueError(f"n_neighbors is {k:.0f}, but {have}{left}.")
 
@@ -159,11 +164,9 @@ class Model:
 
         def vote(positions: Array, found: Neighbors) -> None:
             for output, (rule, outcome) in enumerate(zip(rules, outcomes, strict=True)):
-                own = (
-                    found._replace(tags=self.targets.codes[output][found.tags])
-                    if per_output
-                    else found
-                )
+                own = found
+                if per_output:
+                    own = found._replace(tags=self.targets.codes[output][found.tags])
                 tally(rule, own, positions, outcome)
 
         self.corpus.search(queries.rows, self.request(queries, rules), vote)
@@ -171,15 +174,7 @@ class Model:
 
     def class_distances(self, queries: Queries, codes: Array, only: bool) -> Floats:
         """Each query's distance to the nearest row of a class (`only`), or of any other class."""
-        distances = np.full(len(codes), np.inf)
-
-        def note(positions: Array, found: Neighbors) -> None:
-            some = np.diff(found.starts) > 0
-            distances[positions[some]] = found.distances[found.starts[:-1][some]]
-
-        request = Request(1, leave_out=queries.leave_out, tags=codes, only=only, unweighted=True)
-        self.corpus.search(queries.rows, request, note)
-        return distances
+        return tag_distances(self.corpus, queries, codes, only)
 
     def evidence(
         self, queries: Queries, outcome: Outcome | None = None, with_margin: bool = True
@@ -192,32 +187,24 @@ class Model:
         winners, (nearest, own, rival) = outcome.winners[:, -1], outcome.distances.T.copy()
         margin = np.full(len(winners), np.nan)
         if with_margin or self.settings.min_margin is not None:
+            if len(alone := np.flatnonzero(winners < 0)):  # Nothing lies within the radius.
+                nearest[alone] = self.class_distances(queries.select(alone), winners[alone], False)
             for distances, only in ((own, True), (rival, False)):
                 if len(unknown := np.flatnonzero(np.isnan(distances))):
-                    distances[unknown] = self.class_distances(
-                        queries.select(unknown), winners[unknown], only
-                    )
+                    some = queries.select(unknown)
+                    distances[unknown] = self.class_distances(some, winners[unknown], only)
             margin = margins(own, rival)
-        blocks = [slice(None)] if is_sparse(queries.rows) else row_blocks(queries.rows)
-        blank = np.concatenate([self.corpus.space.lacks_direction(queries.rows[b]) for b in blocks])
+        blank = self.corpus.space.lacks_direction(queries.rows)
         undefined = blank | ((nearest == np.inf) & (winners >= 0))
-        return Evidence(
-            winners, outcome.tied[:, -1], outcome.confidence[:, -1], margin, nearest, undefined
-        )
+        tied, confidence = outcome.tied[:, -1], outcome.confidence[:, -1]
+        return Evidence(winners, tied, confidence, margin, nearest, undefined)
 
     def decision(self, evidence: Evidence) -> Decision:
         reasons, rejected = judge(evidence, self.settings.thresholds)
-        labels = marked(self.classes.take(evidence.winners), rejected, self.settings.reject_label)
+        winners, tied, confidence, margin, distance, _ = evidence
+        labels = marked(self.classes.take(winners), rejected, self.settings.reject_label)
         named = np.array(REASONS, object)[reasons]
-        return Decision(
-            labels,
-            rejected,
-            named,
-            evidence.confidence,
-            evidence.margin,
-            evidence.tied,
-            evidence.distance,
-        )
+        return Decision(labels, rejected, named, confidence, margin, tied, distance)
 
     def decide(self, X: Any, with_margin: bool = True) -> Decision:
         """For a model of one output."""
@@ -239,16 +226,8 @@ class Model:
     def kneighbors(self, X: Any, k: int) -> tuple[Floats, Array]:
         """Distances and positions of k distinct rows, nearest first, tied rows in row order."""
         queries, k = self.queries(X), check_count("n_neighbors", k)
-        self._check_enough(k, queries, self.corpus.census.rows, 1)
-        shape = queries.rows.shape[0], k
-        distances, rows = np.empty(shape), np.empty(shape, np.int64)
-
-        def note(positions: Array, found: Neighbors) -> None:
-            distances[positions], rows[positions] = nearest_rows(found, k)
-
-        request = Request(k, leave_out=queries.leave_out, unweighted=True, copies=k)
-        self.corpus.search(queries.rows, request, note)
-        return distances, rows
+        self._check_enough(k, queries, weighted=False)
+        return list_nearest(self.corpus, queries, k)
 
     def within(self, X: Any) -> Neighbors:
         """Every row that the search for each query's voters finds, one entry each."""

@@ -1,6 +1,7 @@
 """Everything that a user chooses. The estimators' docstrings describe each field."""
 
 import math
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Real
@@ -15,6 +16,11 @@ from tonari.voting.rule import option_number
 VOTING_FIELDS = (
     *("n_neighbors", "radius", "weights", "weight_params", "distance_ties", "vote_ties"),
     *("min_confidence", "min_margin", "max_distance", "reject_label", "class_weight", "cost"),
+)
+# These can hold a dict, list or array, which the caller may change later.
+_COPIED_FIELDS = (
+    *("metric_params", "weight_params", "class_weight", "cost"),
+    *("reject_label", "outlier_label"),
 )
 
 
@@ -55,6 +61,9 @@ class Settings:
     device: Any = None
 
     def __post_init__(self) -> None:
+        for name in _COPIED_FIELDS:
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, deepcopy(value))
         check_count("n_neighbors", self.n_neighbors)
         option_number("algorithm", self.algorithm, ALGORITHMS)
         _check_within("radius", self.radius, 0, math.inf)

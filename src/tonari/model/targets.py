@@ -60,13 +60,14 @@ def class_factors(class_weight: Any, classes: Array, weigh: Callable[[], Floats]
         return np.ones(len(classes))
     if isinstance(class_weight, str) and class_weight == "balanced":
         totals = weigh()
-        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)  # type: ignore[no-any-return]
+        mean = float(totals.sum() / np.count_nonzero(totals))
+        return mean / np.where(totals > 0, totals, np.inf)
     if not isinstance(class_weight, Mapping):
         raise ValueError(
             f"class_weight is {class_weight!r}; it must be None, 'balanced' or a dict."
         )
     labels = classes.tolist()
-    # A fold or a first batch may lack a class, so a stray key is an error only if a class is unnamed.
+    # A fold or a first batch may lack a class, so a stray key alone is no error.
     if (strays := set(class_weight) - set(labels)) and set(labels) - set(class_weight):
         raise ValueError(f"class_weight names {strays}, which is not among the classes {classes}.")
     factors = np.array([class_weight.get(label, 1.0) for label in labels], np.float64)

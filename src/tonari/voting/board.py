@@ -10,6 +10,7 @@ import numpy as np
 from tonari.runtime.arrays import Array, Floats
 from tonari.runtime.compiler import inlined
 from tonari.search.neighbors import tied
+from tonari.voting.draws import mix
 from tonari.voting.rule import LOWEST, RANDOM, Procedure
 
 
@@ -35,12 +36,8 @@ def enlist(board: Board, count: int, code: int) -> int:
     if board.is_listed[code]:
         return count
     board.listed[count], board.is_listed[code] = code, True
-    board.inner[code], board.edge[code], board.votes[code], board.nearest[code] = (
-        0.0,
-        0.0,
-        0.0,
-        np.inf,
-    )
+    board.inner[code] = board.edge[code] = board.votes[code] = 0.0
+    board.nearest[code] = np.inf
     return count + 1
 
 
@@ -52,16 +49,36 @@ def wipe(board: Board, count: int) -> int:
 
 
 @inlined
-def mix(value: np.uint64) -> np.uint64:
-    """SplitMix64's finishing steps, for numbers or arrays: each bit affects every other."""
-    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return value ^ (value >> np.uint64(31))
+def total_votes(
+    procedure: Procedure, board: Board, count: int, edge_gain: float
+) -> tuple[int, float]:
+    """Fill in `votes`. Returns the number of classes now listed, and the sum of their votes."""
+    total = 0.0
+    for at in range(count):
+        code = board.listed[at]
+        earned = board.inner[code] + board.edge[code] * edge_gain
+        board.votes[code] = earned * procedure.class_factors[code]
+        total += board.votes[code]
+    if total == 0 or len(procedure.cost):  # Then a class without voters can lead too.
+        for code in range(len(board.votes)):
+            count = enlist(board, count, code)
+    return count, total
 
 
 @inlined
-def _nearest_voter(board: Board, code: int, edge_distance: float) -> float:
-    return min(board.nearest[code], edge_distance if board.edge[code] > 0 else np.inf)  # type: ignore[no-any-return]
+def _score(procedure: Procedure, board: Board, count: int) -> float:
+    """Give each listed class its votes, or its expected cost, and return the best such score."""
+    costly = len(procedure.cost) > 0
+    for at in range(count):
+        board.scores[at] = 0.0 if costly else board.votes[board.listed[at]]
+    for other in range(count if costly else 0):
+        truth = board.listed[other]
+        for at in range(count if board.votes[truth] else 0):
+            board.scores[at] += board.votes[truth] * procedure.cost[truth, board.listed[at]]
+    best: float = board.scores[0]
+    for at in range(1, count):
+        best = min(best, board.scores[at]) if costly else max(best, board.scores[at])
+    return best
 
 
 @inlined
@@ -69,15 +86,9 @@ def elect(
     procedure: Procedure, board: Board, count: int, edge_distance: float, draw: np.uint64
 ) -> tuple[int, bool]:
     """The winner among the listed classes, and whether the lead was tied."""
-    costly, best, leaders, winner = len(procedure.cost) > 0, -np.inf, 0, 0
+    best, leaders, winner = _score(procedure, board, count), 0, 0
     for at in range(count):
-        code = board.listed[at]
-        score = 0.0 if costly else board.votes[code]
-        for other in range(count * costly):
-            score -= board.votes[board.listed[other]] * procedure.cost[board.listed[other], code]
-        board.scores[at], best = abs(score), max(best, score)
-    for at in range(count):
-        if tied(board.scores[at], abs(best)):
+        if tied(board.scores[at], best):
             leaders, winner = leaders + 1, board.listed[at]
     if leaders == 1:
         return winner, False
@@ -85,12 +96,12 @@ def elect(
     least = np.inf
     for at in range(count):
         code, key = board.listed[at], 0.0
-        if not tied(board.scores[at], abs(best)):
+        if not tied(board.scores[at], best):
             key = np.nan
         elif procedure.vote_ties == RANDOM:
             key = float(mix(draw + np.uint64(code)))
         elif procedure.vote_ties != LOWEST:
-            key = _nearest_voter(board, code, edge_distance)
+            key = min(board.nearest[code], edge_distance if board.edge[code] > 0 else np.inf)
         board.scores[at], least = key, key if key < least else least
     winner = len(board.votes)
     for at in range(count):

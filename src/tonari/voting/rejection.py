@@ -104,7 +104,7 @@ class Decision:
         return len(self.labels)
 
     def to_frame(self) -> Any:
-        """One row per query, as a pandas data frame if pandas is installed, or else a Polars one."""
+        """One row per query, as a pandas data frame if pandas is installed, else a Polars one."""
         columns = {field.name: getattr(self, field.name) for field in fields(self)}
         if find_spec("pandas"):
             return import_module("pandas").DataFrame(columns)

@@ -64,12 +64,10 @@ class Rule:
         cost: Floats | None = None,
     ) -> "Rule":
         """The rule at each of the ascending `ks`, for rows of so many columns."""
-        named = "uniform" if weights is None else weights
-        weighting = (
-            GIVEN
-            if callable(named)
-            else option_number("weights", named, WEIGHTINGS, "a callable or ")
-        )
+        weighting = GIVEN
+        if not callable(weights):
+            named = "uniform" if weights is None else weights
+            weighting = option_number("weights", named, WEIGHTINGS, "a callable or ")
         temperature = _temperature(weight_params)
         if math.inf in ks and SOFTMAX < weighting < GIVEN:
             raise ValueError(

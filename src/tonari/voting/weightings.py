@@ -10,18 +10,9 @@ from tonari.runtime.arrays import Floats
 from tonari.runtime.compiler import inlined, subroutine
 from tonari.search.neighbors import TIE_TOLERANCE, Neighbors, tied, tied_runs
 
-WEIGHTINGS = (
-    *("uniform", "distance", "inverse_square", "softmax"),  # The same factors for every k.
-    *("dudani", "rank", "optimal"),
-    *(
-        "triangular",
-        "epanechnikov",
-        "biweight",
-        "triweight",
-        "cosine",
-        "gaussian",
-    ),  # Read seat k + 1.
-)
+_SAME_FOR_EVERY_K = ("uniform", "distance", "inverse_square", "softmax")
+_READ_THE_NEXT_SEAT = ("triangular", "epanechnikov", "biweight", "triweight", "cosine", "gaussian")
+WEIGHTINGS = (*_SAME_FOR_EVERY_K, "dudani", "rank", "optimal", *_READ_THE_NEXT_SEAT)
 UNIFORM, INVERSE, INVERSE_SQUARE, SOFTMAX, DUDANI, RANK, OPTIMAL = range(7)
 TRIANGULAR, EPANECHNIKOV, BIWEIGHT, TRIWEIGHT, COSINE, GAUSSIAN, GIVEN = range(7, 14)
 # The inverse square of anything less could overflow, and such distances may vanish anyway.
@@ -68,9 +59,8 @@ def _kernel(weighting: Weighting, distance: float, before: float, after: float) 
         return 1 - (distance - weighting.nearest) / (weighting.last - weighting.nearest)
     if kind in (RANK, OPTIMAL):
         after = min(after, weighting.k)
-        return (_weight_up_to(weighting, after) - _weight_up_to(weighting, before)) / max(
-            after - before, 1e-300
-        )
+        held = _weight_up_to(weighting, after) - _weight_up_to(weighting, before)
+        return max(held, 0.0) / max(after - before, 1e-300)
     u = 1.0 if tied(distance, weighting.beyond) else distance / weighting.beyond
     if kind == TRIANGULAR:
         return 1 - u
@@ -93,18 +83,30 @@ def factor(weighting: Weighting, distance: float, before: float, after: float) -
     return 1 / distance if weighting.kind == INVERSE else 1 / (distance * distance)
 
 
+def _call(function: Callable[[Floats], Any], distances: Floats) -> Floats:
+    undefined = distances[:, :1] == np.inf  # Such a query gets the class shares.
+    result = np.asarray(function(distances), np.float64)
+    if result.shape == distances.shape:
+        result = np.where(undefined, 1.0, result)
+    if result.shape != distances.shape or not (np.isfinite(result).all() and result.min() >= 0):
+        raise ValueError(
+            "The `weights` function must return finite numbers, none negative, in the shape of "
+            "the distances that it is given. Distances can be zero."
+        )
+    if not result.any(axis=1).all():
+        raise ValueError("The `weights` function gave zero to every neighbour of a query.")
+    return result
+
+
 def given_factors(
     function: Callable[[Floats], Any], found: Neighbors, seats: Floats, k: float
 ) -> Floats:
     """Each entry's factor under a user's function, which sees one distance per seat."""
     voters = np.flatnonzero(seats > 0)
-    factors, owners, distances = (
-        np.zeros(len(seats)),
-        found.owners()[voters],
-        found.distances[voters],
-    )
+    factors = np.zeros(len(seats))
     if not len(voters):
         return factors
+    owners, distances = found.owners()[voters], found.distances[voters]
     runs = tied_runs(distances, owners)
     opens = np.diff(runs, prepend=-1) > 0
     held = np.ceil(np.bincount(runs, seats[voters]) * (1 - TIE_TOLERANCE))
@@ -113,15 +115,7 @@ def given_factors(
     values, query_of_column = distances[opens][run_of_column], owners[opens][run_of_column]
     widths = np.bincount(query_of_column)[query_of_column]
     for width in np.unique(widths):  # Only k, unless weights are fractions or all ties vote.
-        block = values[widths == width].reshape(-1, width)
-        result = np.asarray(function(block), np.float64)
-        if result.shape != block.shape or not (np.isfinite(result).all() and result.min() >= 0):
-            raise ValueError(
-                "The `weights` function must return finite numbers, none negative, in the shape "
-                "of the distances that it is given. Distances can be zero."
-            )
-        if not result.any(axis=1).all():
-            raise ValueError("All neighbors of some sample is getting zero weights from `weights`.")
-        values[widths == width] = result.ravel()
+        alike = widths == width
+        values[alike] = _call(function, values[alike].reshape(-1, width)).ravel()
     factors[voters] = (np.bincount(run_of_column, values) / columns)[runs]
     return factors
