@@ -307,7 +307,8 @@ class Oracle:
         return tuple(np.array(part) for part in zip(*found, strict=True))
 
     def decisions(self, X=None):
-        return [self._decide(rows, distances) for rows, distances in self._rank(X)]
+        pairs = zip(self._rank(X), self._says_nothing(X), strict=True)
+        return [self._decide(*ranked, blank) for ranked, blank in pairs]
 
     def votes(self, X=None):
         return np.array([decision.votes for decision in self.decisions(X)])
@@ -344,6 +345,14 @@ class Oracle:
         if self._packed:
             X = np.unpackbits(np.asarray(X, dtype=np.uint8), axis=1)
         return (as_matrix(X) - self._centre) / self._spread
+
+    def _says_nothing(self, X):
+        """Which queries have no direction, or no cells."""
+        queries = self._X if X is None else self._prepare(X)
+        if self.metric in ("cosine", "correlation"):
+            queries = queries * np.sqrt((self.metric_params or {}).get("w", 1))
+            return ~unit_rows(queries, self.metric == "correlation").any(axis=1)
+        return np.isnan(queries).all(axis=1) & (not callable(self.metric))
 
     def _weigh_classes(self):
         if self.class_weight == "balanced":
@@ -417,13 +426,26 @@ class Oracle:
         bandwidth = last if bandwidth is None else bandwidth
         return KERNELS[name](np.where(tied(d, bandwidth), 1, d / bandwidth), k)
 
+    def _call_weights(self, d, seats):
+        """The function sees a tied run's distance once per seat; the run takes their mean."""
+        if d[0] == np.inf:
+            return np.ones(len(d))
+        runs = list(tied_runs(d))
+        counts = [self._columns_for(seats[run].sum()) for run in runs]
+        seen = np.repeat([d[run.start] for run in runs], counts)
+        given = np.split(self.weights(seen[None])[0], np.cumsum(counts)[:-1])
+        return np.repeat([part.mean() for part in given], [run.stop - run.start for run in runs])
+
+    def _columns_for(self, seats):
+        return int(min(np.ceil(seats * (1 - TOLERANCE)), self.n_neighbors))
+
     def _vote(self, seats, rows, distances):
         voters = seats > 0
         d, codes = distances[voters], self._codes[rows[voters]]
         if len(d) == 0:
             return np.zeros(len(self.classes_))
         if callable(self.weights):
-            weights = np.asarray(self.weights(d[None]), dtype=np.float64)[0]
+            weights = self._call_weights(d, seats[voters])
         else:
             # Both arms of each np.where are computed; the arm that gives NaN is never chosen.
             with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
@@ -433,14 +455,16 @@ class Oracle:
         votes = seats[voters] * weights * self._class_weight[codes]
         return np.bincount(codes, votes, minlength=len(self.classes_))
 
-    def _decide(self, rows, distances):
+    def _decide(self, rows, distances, blank):
         seats, codes = self._seats(rows, distances), self._codes[rows]
         votes = self._vote(seats, rows, distances)
-        shares = votes / (votes.sum() or 1)
+        shares = (
+            votes / votes.sum() if votes.any() else np.full(len(votes), seats.any() / len(votes))
+        )
         if self.cost is None:
             leaders = tied(votes, votes.max())
         else:
-            expected_cost = shares @ np.asarray(self.cost, dtype=np.float64)
+            expected_cost = votes @ np.asarray(self.cost, dtype=np.float64)
             leaders = tied(expected_cost, expected_cost.min())
 
         finalists = np.flatnonzero(leaders)
@@ -459,8 +483,11 @@ class Oracle:
         else:
             margin = (b - a) / (b + a)
 
+        limits = self.min_confidence, self.min_margin, self.max_distance
+        rejects = self.vote_ties == "reject" or limits != (None, None, None)
         rejected = (
             not seats.any()
+            or (rejects and (blank or distances[0] == np.inf))
             or (self.vote_ties == "reject" and leaders.sum() > 1)
             or (self.min_confidence is not None and below(shares[winner], self.min_confidence))
             or (self.min_margin is not None and margin < self.min_margin - TOLERANCE)
@@ -486,6 +513,9 @@ class RadiusOracle(Oracle):
             for rows, distances in self._rank(X)
         ]
         return tuple(list(part) for part in zip(*found, strict=True))
+
+    def _columns_for(self, seats):
+        return 1
 
     def _seats(self, rows, distances):
         return np.where(below(self.radius, distances), 0, self._weight[rows])
