@@ -1,6 +1,8 @@
 """What moves where, what is built how often, and what a dead worker costs."""
 
 import os
+import time
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -16,26 +18,27 @@ def made_on_workers(rows, chunk, columns=8):
     return X, (X[:, 0] > 0).astype(int)
 
 
-def indexes(client):
-    """By worker: the identity and thread count of the index of each resident that has one."""
+def indexes(client, model):
+    """For each worker, the identity and thread count of every index that it has for the model."""
+    keys = [resident.key for resident in model.placement_.residents]
 
     def look(dask_worker):
-        held = [vars(v) for v in dask_worker.data.values() if type(v).__name__ == "Resident"]
+        held = [vars(dask_worker.data[key]) for key in keys if key in dask_worker.data]
         corpora = [fields["corpus"] for fields in held if "corpus" in fields]
-        return sorted((id(corpus.parts[0]), corpus.options.n_jobs) for corpus in corpora)
+        return {id(corpus.parts[0]): corpus.options.n_jobs for corpus in corpora}
 
-    return client.run(look)
+    return list(client.run(look).values())
 
 
 @pytest.mark.parametrize("shards", [1, 2])
 def test_each_worker_indexes_its_rows_once_on_its_own_threads(client, shards):
-    model = OnCluster(shards=shards, n_jobs=-1).fit(*made_on_workers(200_000, 100_000))
-    queries = made_on_workers(40, 10)[0]
+    model = OnCluster(shards=shards, n_jobs=-1).fit(*made_on_workers(200_000, 100_000, 64))
+    queries = made_on_workers(400, 100, 64)[0]
     model.predict(queries).compute()
-    before = indexes(client)
+    before = indexes(client, model)
     model.predict_proba(queries).compute()
-    assert indexes(client) == before
-    assert [[threads for _, threads in own] for own in before.values()] == [[1], [1]]
+    assert indexes(client, model) == before
+    assert [list(own.values()) for own in before] == [[1], [1]]
 
 
 @pytest.mark.parametrize("shards", [1, 2])
@@ -55,6 +58,23 @@ def test_training_rows_never_reach_the_client(client, monkeypatch, shards):
     assert 0 < sum(received) < X.nbytes / 10
     X[:3_000].compute()
     assert sum(received) > X.nbytes / 4
+
+
+def test_shards_stay_put_while_another_worker_idles(client):
+    def slow(a, b):
+        time.sleep(0.002)
+        return np.abs(a - b).sum()
+
+    X = da.from_array(np.c_[0:41], ((40, 1), 1))
+    model = OnCluster(shards="partitions", n_neighbors=1, metric=slow).fit(X, np.arange(41))
+    homes = client.who_has(model.placement_.residents)
+    assert len({tuple(workers) for workers in homes.values()}) == 2
+    with distributed.get_task_stream(client) as stream:
+        labels = model.predict(da.from_array(np.c_[0:16], (1, 1))).compute()
+    assert labels.tolist() == list(range(16))
+    searches = Counter(task["worker"] for task in stream.data if "search_shard" in str(task["key"]))
+    assert list(searches.values()) == [16, 16]
+    assert client.who_has(model.placement_.residents) == homes
 
 
 def test_rows_are_sharded_once_they_outgrow_a_worker(client):

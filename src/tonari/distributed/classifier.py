@@ -86,7 +86,7 @@ class KNeighborsClassifier(nearest.KNeighborsClassifier):
         By default, the current one.
     shards : "auto", "partitions" or int, default "auto"
         How to cut the training rows: into so many equal shards, or one for each partition. A single
-        shard is copied to every worker. "auto" cuts only what takes over a sixth of a worker's memory.
+        shard is copied to every worker. "auto" cuts rows that exceed a sixth of a worker's memory.
     **params
         Those of `tonari.KNeighborsClassifier`. `n_jobs` can only lower a worker's thread count.
 

@@ -1,6 +1,6 @@
 """Where a model's rows are, and the tasks that answer blocks of queries from there."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle, pairwise
@@ -33,16 +33,14 @@ def workers_of(client: Client) -> list[str]:
     return sorted(client.nthreads())
 
 
-def submit_at(client: Client, worker: str, function: Callable[..., Any], *arguments: Any) -> Any:
-    """Run on this worker for as long as it lives."""
-    return client.submit(
-        function, *arguments, workers=[worker], allow_other_workers=True, pure=False
-    )
+def preferring(worker: str) -> dict[str, Any]:
+    """Options for `Client.submit`: run on this worker, for as long as it lives."""
+    return {"workers": [worker], "allow_other_workers": True, "pure": False}
 
 
 def copy_to_each(client: Client, resident: Any) -> list[Any]:
     """Each under a key of its own, since Dask drops spare replicas, and their indexes with them."""
-    return [submit_at(client, worker, Resident.copy, resident) for worker in workers_of(client)]
+    return [client.submit(Resident.copy, resident, **preferring(at)) for at in workers_of(client)]
 
 
 def encode(model: Model, block: Any) -> Queries | None:
@@ -70,7 +68,7 @@ class Placement:
         return len(self.edges) > 2
 
     def cuts(self, rows: int, width: int, seats: int, others: int = 1) -> list[int]:
-        """Where to cut one of `others` runs of queries, so that every copy of the model has work."""
+        """Where to cut one of `others` runs of queries, so that each copy of the model has work."""
         most = max(1, min(_BLOCK_CELLS // width, _BLOCK_SEATS // seats))
         copies = 1 if self.sharded else -(-len(self.residents) // others)
         return even_edges(rows, max(1, -(-rows // (most * copies))) * copies)
@@ -90,7 +88,7 @@ class Placement:
         return list(map(Block, map(delayed(partial(encode, model)), blocks_of(X)), sizes))
 
     def measured_blocks(self, model: Model, X: Parts | None) -> list[Block]:
-        """Like `blocks`, with every size known and none zero, so that labels can be cut to match."""
+        """Like `blocks`, with sizes known and above zero, so that labels can be cut to match."""
         seats = model.settings.n_neighbors
         if X is None:
             return self.blocks(model, None, seats)

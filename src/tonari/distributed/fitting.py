@@ -17,7 +17,8 @@ from tonari.columns.labels import as_labels, as_weights, encode_labels
 from tonari.columns.matrices import store
 from tonari.columns.schema import Schema
 from tonari.distributed import statistics
-from tonari.distributed.cluster import Placement, copy_to_each, submit_at, workers_of
+from tonari.distributed.anchoring import Anchor, shard_key
+from tonari.distributed.cluster import Placement, copy_to_each, preferring, workers_of
 from tonari.distributed.parts import Parts, concatenate, even_edges, spans
 from tonari.distributed.relay import Outline
 from tonari.distributed.residents import Resident, turn, worker_threads
@@ -116,7 +117,8 @@ def _spread(client: Client, X: Parts, edges: list[int]) -> list[Any]:
         near = holders.get(X.blocks[middle].key, ())
         home = max(workers, key=lambda at: (room[at] > 0 and at in near, room[at]))
         room[home] -= 1
-        futures.append(submit_at(client, home, concatenate, *client.compute(X.pieces(*pair))))
+        pieces = client.compute(X.pieces(*pair))
+        futures.append(client.submit(concatenate, *pieces, key=shard_key(), **preferring(home)))
     return futures
 
 
@@ -129,20 +131,22 @@ def _fit_shards(
             "`reduce` and metric='precomputed' need all the training rows on one worker, but these "
             f"are cut into {len(edges) - 1} shards. If they fit, pass shards=1."
         )
+    client.register_plugin(Anchor())
     blocks, (labels, weights) = _spread(client, X, edges), (spans(p, edges) for p in others)
     surveys = map(delayed(partial(_survey, metric.allows_text)), blocks, labels)
     schemas, classes = zip(*client.compute(list(surveys), sync=True), strict=True)
     schema = _join_schemas(client, schemas, blocks)
     targets = Targets.learn(np.concatenate(classes)[:, None])[0]
     storing = delayed(partial(_store, settings, schema, targets))
-    stored = client.compute(list(map(storing, blocks, labels, weights)))
-    del blocks
+    inputs = zip(blocks, labels, weights, strict=True)
+    stored = client.compute([storing(*own, dask_key_name=shard_key()) for own in inputs])
+    del blocks, inputs
     text = tuple(schema.categories)
     learned = statistics.learn(client, metric, stored, others[1] is not None, schema.width, text)
     settle = partial(
         Resident.of, Space(metric, learned, schema.width, text), settings.search_options
     )
-    shards = client.map(settle, edges[:-1], stored, pure=False)
+    shards = client.map(settle, edges[:-1], stored, key=[shard_key() for _ in stored])
     outlines = client.map(partial(_outline, len(targets.classes[0])), shards, pure=False)
     outline = reduce(Outline.joined, client.gather(outlines))
     if not outline.census.rows:

@@ -72,7 +72,7 @@ class Parts:
 
     @classmethod
     def compute(cls, client: Client, *inputs: Any) -> list["Parts | None"]:
-        """One for each input that is not None. They may be cut differently, but are equally long."""
+        """One for each input, or None for None. They are equally long, however they are cut."""
         groups = [[] if values is None else blocks_of(as_collection(values)) for values in inputs]
         pending = iter(client.compute([block for group in groups for block in group]))
         futures = [[next(pending) for _ in group] for group in groups]

@@ -3,9 +3,11 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+from uuid import UUID, uuid4
+from weakref import WeakValueDictionary
 
 import numpy as np
 from dask.sizeof import sizeof
@@ -21,6 +23,7 @@ from tonari.search.corpus import Corpus, join_blocks
 from tonari.search.neighbors import Neighbors, Request
 
 _turns: dict[str, threading.Lock] = {}  # By address: one process may hold several workers.
+_present: "WeakValueDictionary[UUID, Resident]" = WeakValueDictionary()
 
 
 def worker_threads(n_jobs: int | None) -> int:
@@ -38,12 +41,16 @@ def turn() -> Iterator[None]:
         yield
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Resident:
     """All the training rows, or the shard of them that starts at `first_row`."""
 
     held: Corpus
     first_row: int = 0
+    name: UUID = field(default_factory=uuid4)
+
+    def __post_init__(self) -> None:
+        _present[self.name] = self
 
     @classmethod
     def of(
@@ -57,10 +64,11 @@ class Resident:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The index stays behind: another worker may have other threads and instructions."""
-        return Resident, (self.held, self.first_row)
+        return _arrive, (self.held, self.first_row, self.name)
 
     def copy(self) -> "Resident":
-        return Resident(self.held, self.first_row)
+        """As a task, this gives the worker that runs it a key of its own to these rows."""
+        return self
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -91,6 +99,11 @@ class Resident:
             self.corpus.search(queries, request, keep)
         found = join_blocks(blocks)
         return found._replace(rows=found.rows.astype(np.int64) + self.first_row)
+
+
+def _arrive(held: Corpus, first_row: int, name: UUID) -> Resident:
+    """Rows that come to a worker again, under another key, are neither kept nor indexed twice."""
+    return _present.get(name) or Resident(held, first_row, name)
 
 
 @sizeof.register(Resident)  # type: ignore[untyped-decorator]
