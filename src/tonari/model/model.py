@@ -139,7 +139,7 @@ class Model:
         rows = len(self.corpus)
         if self.sources is not None:
             have = f"`reduce` kept only {rows} rows"
-            have += f", which stand for {total:.10g}" * (total != rows)
+            have += f", which stand for {total:.10g}" if total != rows else ""
         elif total == rows:
             have = f"there are only {rows} training rows (n_samples_fit = {rows})"
         elif weighted:
