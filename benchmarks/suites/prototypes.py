@@ -14,8 +14,11 @@ Load = Callable[[], tuple[sets.Data, np.ndarray]]
 
 
 def letter(options: Options) -> tuple[sets.Data, np.ndarray]:
+    """With numbers for labels, which imbalanced-learn's editing needs."""
+    data = sets.real(options, "letter")
+    classes, codes = np.unique(data.y, return_inverse=True)
     with np.load(sets.data_file(options, "letter.npz")) as arrays:
-        return sets.real(options, "letter"), arrays["y_test"]
+        return sets.Data(data.X, codes, data.Q), np.searchsorted(classes, arrays["y_test"])
 
 
 def fashion(dtype: type) -> tuple[sets.Data, np.ndarray]:
@@ -68,9 +71,8 @@ def editing(options: Options, name: str, **parameters: Any) -> Contest:
     from imblearn import under_sampling as theirs
 
     (clean, truth), rng = letter(options), np.random.default_rng(0)
-    classes, codes = np.unique(clean.y, return_inverse=True)
-    shifts = rng.integers(1, len(classes), len(codes)) * (rng.random(len(codes)) < 0.2)
-    data = sets.Data(clean.X, classes[(codes + shifts) % len(classes)], clean.Q)
+    shifts = rng.integers(1, 26, len(clean.y)) * (rng.random(len(clean.y)) < 0.2)
+    data = sets.Data(clean.X, (clean.y + shifts) % 26, clean.Q)
     shared = {"sampling_strategy": "all", "n_jobs": options.threads}
     if name == "TomekLinks":
         peer, recovered = theirs.TomekLinks(**shared), 0.1

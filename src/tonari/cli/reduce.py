@@ -135,6 +135,8 @@ def reduce(
     pool, settings = prepare(table.features, labels_of(table), classifier.settings(table), plan)
     model = tune_pool(pool, settings, plan, groups)[0]
     named = {t: _steps(t, prototypes, table, measuring) for t in method or default_methods(model)}
+    if prototypes and not any("n_prototypes" in step for steps in named.values() for step in steps):
+        raise ValueError("--prototypes is for the methods kmeans and lvq.")
     facts, lines = table_facts(table), table_lines(table)
     exams: Any = fold_exams(pool, settings, plan, groups)
     if test is not None:

@@ -6,6 +6,7 @@ parameters with the name under "method". A model file stores the dicts, since th
 
 from collections.abc import Mapping
 from dataclasses import fields
+from numbers import Integral
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -67,6 +68,8 @@ def _method(step: Any) -> methods.Method:
     known = [field.name for field in fields(METHODS[name])]
     if strays := sorted(set(recipe).difference(known)):
         raise ValueError(f"{name} has no parameter {strays[0]!r}; it takes {', '.join(known)}.")
+    if not isinstance(seed := recipe.get("random_state"), Integral | None):
+        raise ValueError(f"{name} has random_state {seed!r}; it must be a whole number.")
     return METHODS[name](**recipe)
 
 
