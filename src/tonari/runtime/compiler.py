@@ -1,5 +1,6 @@
 """The decorators that turn Python into machine code."""
 
+import os
 import time
 from collections.abc import Callable
 from functools import update_wrapper
@@ -9,6 +10,7 @@ from typing import Any, Generic, ParamSpec, TypeVar
 import numba
 import numpy as np
 from numba import types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.typing.templates import infer_getattr, make_overload_method_template
 from numba.extending import overload
 
@@ -27,6 +29,13 @@ _INLINED = {**_OPTIONS, "forceinline": True}
 # compile. Once a process has spent the allowance like that, compiling is the better buy.
 _TINY_STEPS = 150_000
 _INTERPRETED_SECONDS = 3.0
+
+if hasattr(os, "register_at_fork"):  # A child must not inherit another thread's half-done compile.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
 
 class Kernel(Generic[P, R]):
@@ -55,10 +64,10 @@ class Kernel(Generic[P, R]):
         cached = self.compiled._cache.holds(tuple(map(numba.typeof, args)))
         if cached or Kernel._interpreted_for > _INTERPRETED_SECONDS:
             return self(*args, **kwargs)
-        began = time.perf_counter()
+        began = time.thread_time()
         with np.errstate(all="ignore"):
             result = self.source(*args, **kwargs)
-        Kernel._interpreted_for += time.perf_counter() - began
+        Kernel._interpreted_for += time.thread_time() - began
         return result
 
 

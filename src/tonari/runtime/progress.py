@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from typing import Any
 
 _wanted: ContextVar[bool] = ContextVar("progress", default=False)
 # Work that ends sooner than this shows nothing, and does not import Rich.
@@ -32,7 +33,8 @@ def step(name: str, total: float) -> Iterator[Callable[[float], None]]:
     if not _wanted.get():
         yield lambda done: None
         return
-    began, bars = time.monotonic(), []
+    began = time.monotonic()
+    bars: list[tuple[Any, Any]] = []
 
     def report(done: float) -> None:
         if not bars and time.monotonic() - began > _PATIENCE_SECONDS:

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache
 
@@ -76,12 +76,21 @@ def in_blocks(
             work(start, min(count, start + size))
             finished.append(start)
 
+    def assist(number: int) -> None:
+        with roll_call:  # A failed `submit` still queues its task, and nobody would wait for it.
+            awaited = number < len(helpers)
+        if awaited:
+            drain()
+
+    helpers: list[Future[None]] = []
+    roll_call = threading.Lock()
     with progress.step(name, len(pending)) as report:
         try:
-            running = set()
-            with suppress(RuntimeError):  # Python is shutting down, or no more threads can start.
-                for _ in range(threads):
-                    running.add(_pool().submit(drain))
+            # If Python is shutting down or no thread can start, this thread does the work.
+            with roll_call, suppress(RuntimeError):
+                for number in range(threads):
+                    helpers.append(_pool().submit(assist, number))
+            running = set(helpers)
             while running:
                 done, running = wait(running, timeout=0.05, return_when=FIRST_EXCEPTION)
                 for future in done:

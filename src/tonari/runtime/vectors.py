@@ -55,7 +55,7 @@ def pick(builder: Any, first: Any, second: Any, lanes: range | list[int]) -> Any
     return builder.shuffle_vector(first, second, ir.VectorType(I32, len(lanes))(list(lanes)))
 
 
-@lower_cast(types.Number, Vector)
+@lower_cast(types.Number, Vector)  # type: ignore[untyped-decorator]
 def _spread(context: Any, builder: Any, source: Any, kind: Vector, value: Any) -> Any:
     value = context.cast(builder, value, types.unliteral(source), kind.dtype)
     single = builder.insert_element(context.get_value_type(kind)(ir.Undefined), value, I32(0))
@@ -154,7 +154,7 @@ _define(where, _select)
 _define(sqrt, lambda builder, a: _generic(builder, "sqrt", a))
 _define(multiply_add, lambda builder, *args: _generic(builder, "fmuladd", *args))
 
-# Typed as Any because a kernel calls an intrinsic without the typing context that it is defined with.
+# Typed as Any: a kernel calls an intrinsic without the typing context that it is defined with.
 instruction: Callable[[Callable[..., Any]], Any] = intrinsic(prefer_literal=True)
 
 

@@ -5,21 +5,21 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from tonari.metrics.bits import Bits
 from tonari.metrics.gauges import NARROW, Angular
 from tonari.metrics.metric import Metric
 from tonari.metrics.norms import Squares
 from tonari.metrics.pairwise import Pairwise
 from tonari.metrics.sparse import SparseRows
-from tonari.runtime.arrays import Matrix, frozen, spread_sample
-from tonari.search.collector import new_collector, work_done
+from tonari.runtime.arrays import Matrix, spread_sample
+from tonari.search import guessing
+from tonari.search.collector import bare_collector, work_done
 from tonari.search.engine import Engine
 from tonari.search.exhaustive import Blockwise, Exhaustive, pair_ns
 from tonari.search.inverted import Inverted
 from tonari.search.neighbors import Request
 from tonari.search.scan import plan
+from tonari.search.scan.engine import Scan
 from tonari.search.scan.screens import ByteScreen, GridScreen
 from tonari.search.tree.engine import Tree
 
@@ -52,8 +52,7 @@ def check_device(device: str | None, metric: Metric, rows: Matrix) -> None:
 def _trial(engine: Engine, rows: int, job: Job, seats: float) -> float:
     """The work that the engine counts for a typical query."""
     probes = job.probes()
-    request = Request(seats, job.request.radius)
-    found = new_collector(len(probes), request, None, np.empty(rows, np.int32), None, 1 << 16)
+    found = bare_collector(len(probes), seats, job.request.radius, rows)
     engine.search(probes, found)
     return work_done(found) / len(probes)
 
@@ -82,7 +81,9 @@ def _subset(gauge: Any, size: int) -> Any:
     rows = spread_sample(len(gauge.rows), size)
     if isinstance(gauge, Angular):
         gauge = gauge._replace(shifts=gauge.shifts[rows], gains=gauge.gains[rows])
-    return gauge._replace(rows=frozen(gauge.rows[rows]))
+    sample = gauge.rows[rows]
+    sample.flags.writeable = gauge.rows.flags.writeable  # The same type, so the same kernels.
+    return gauge._replace(rows=sample)
 
 
 def _tree_wins(gauge: Any, job: Job) -> bool:
@@ -159,3 +160,17 @@ def choose_engine(gauge: Any, job: Job, options: Options) -> tuple[Engine, float
     if narrow and _tree_wins(gauge, job):
         return _tree(gauge, job, options), math.inf
     return _scan(gauge, job, options), again
+
+
+def wants_guesses(engine: Engine, rows: int, count: int, request: Request) -> bool:
+    """Whether a search of unweighted rows has enough seats for `Guessing` to pay."""
+    plain = isinstance(engine, Tree | Scan) and request.tags is None and count >= 32
+    return plain and guessing.FEWEST_SEATS <= request.seats <= rows / 16
+
+
+def with_guesses(engine: Engine, gauge: Any, job: Job, options: Options) -> Engine:
+    sampled = int(len(gauge.rows) * guessing.SAMPLED_SHARE)
+    sample = _subset(gauge, sampled)
+    if isinstance(engine, Tree):
+        return guessing.Guessing(engine, Tree(sample, options.n_jobs), sampled)
+    return guessing.Guessing(engine, plan.plan_scan(sample, 1, 16, True, options.n_jobs), sampled)

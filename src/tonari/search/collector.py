@@ -157,21 +157,28 @@ def _first_capacity(seats: float, entries: Entries) -> int:
     return int(1.75 * min(seats, len(entries.tags))) + 2 if seats < np.inf else 16
 
 
+@inlined
+def _put_in_order(found: Collector) -> None:
+    for query in range(len(found.limits)):
+        if found.slabs[query, _DUE]:
+            _thin(found, query)
+            start = found.slabs[query, _START]
+            sort_pairs(found.distances, found.rows, start, start + found.slabs[query, _COUNT])
+            _trim(found, query)
+            found.slabs[query, _DUE] = 0
+
+
 @kernel
 def _harvest(found: Collector, starts: Array) -> None:
-    """Sort and trim every list, then lay them end to end in the arena's second half."""
-    for query in range(len(found.limits)):
-        start, count = found.slabs[query, _START], found.slabs[query, _COUNT]
-        if found.slabs[query, _DUE]:
-            sort_pairs(found.distances, found.rows, start, start + count)
-            _trim(found, query)
-    half, starts[0] = len(found.rows) // 2, 0
-    for query in range(len(found.limits)):
+    """Sort and trim every list. Given `starts`, lay them end to end in the arena's second half."""
+    _put_in_order(found)
+    half, end = len(found.rows) // 2, 0
+    for query in range(len(starts) - 1):
         start, count = found.slabs[query, _START], found.slabs[query, _COUNT]
         for at in range(count):
-            found.distances[half + starts[query] + at] = found.distances[start + at]
-            found.rows[half + starts[query] + at] = found.rows[start + at]
-        starts[query + 1] = starts[query] + count
+            found.distances[half + end + at] = found.distances[start + at]
+            found.rows[half + end + at] = found.rows[start + at]
+        starts[query], starts[query + 1], end = end, end + count, end + count
 
 
 def new_collector(
@@ -186,12 +193,13 @@ def new_collector(
     entries = Entries(_NO_FLOATS if weights is None else weights, tags)
     size = 2 * (queries * _first_capacity(request.seats, entries) + room)
     wanted = _NO_TAGS if request.tags is None else request.tags.astype(np.int32)
+    own_entries, own_weights = own or (_NO_ROWS, _NO_FLOATS)
     limits = np.empty(queries)
     limits.fill(request.radius * (1 + TIE_TOLERANCE))
     return Collector(
         float(request.seats),
         entries,
-        Exceptions(*(own or (_NO_ROWS, _NO_FLOATS)), wanted, request.only),
+        Exceptions(own_entries, own_weights, wanted, request.only),
         limits,
         np.zeros((queries, 4), np.int64),
         np.zeros(3, np.int64),
@@ -200,9 +208,22 @@ def new_collector(
     )
 
 
-def start_again(found: Collector, limits: Floats) -> None:
-    """Forget every offer, and return to the limits that the collector began with."""
-    found.limits[:], found.slabs[:], found.counters[:] = limits, 0, 0
+def bare_collector(queries: int, seats: float, radius: float, rows: int) -> Collector:
+    """For a trial run over so many rows, which ignores weights and exceptions."""
+    tags = np.empty(rows, np.int32)
+    return new_collector(queries, Request(seats, radius), None, tags, None, 64 * queries + 4096)
+
+
+def start_again(found: Collector, queries: Array | slice) -> None:
+    """Forget what was offered for some queries. The caller restores their limits."""
+    found.slabs[queries, _COUNT:] = 0
+
+
+def settle(found: Collector) -> bool:
+    """Bring every limit down to its last seat. False if the arena ran out."""
+    if not found.counters[_EXHAUSTED]:
+        _harvest(found, _NO_ROWS)
+    return not found.counters[_EXHAUSTED]
 
 
 def work_done(found: Collector) -> int:

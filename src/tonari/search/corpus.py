@@ -1,7 +1,7 @@
 """All the training rows, and the search over them: blocks of queries, on threads."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from tonari.runtime.lazy import cached_property
 from typing import Any
 
 import numpy as np

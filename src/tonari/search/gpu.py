@@ -230,7 +230,8 @@ class DeviceScan(Engine):
     def search(self, queries: Any, found: Collector) -> None:
         limits = found.limits.copy()
         if len(found.exceptions.tags) or not self._screen(queries, found):
-            start_again(found, limits)
+            start_again(found, slice(None))
+            found.limits[:] = limits
             with self.building:
                 engine = self.on_cpu()
             engine.search(queries, found)

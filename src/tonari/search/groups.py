@@ -1,7 +1,7 @@
 """Equal rows with equal tags, searched once as a group. Without this, ties cost quadratic time."""
 
 import math
-from functools import cached_property
+from tonari.runtime.lazy import cached_property
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class Groups:
     @cached_property
     def sizes(self) -> Floats:
         """The rows of non-zero weight in each group."""
-        return np.bincount(self.group_of) * (self.weights > 0).astype(np.float64)
+        return np.where(self.weights > 0, np.bincount(self.group_of), 0.0)
 
     @cached_property
     def weight_of_others(self) -> Floats:

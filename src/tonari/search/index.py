@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable
-from functools import cached_property
+from tonari.runtime.lazy import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from tonari.columns.matrices import check_values, is_mapped, is_sparse, take_rows
 from tonari.metrics.spaces import Bound, Space
 from tonari.runtime.arrays import Array, Floats, Matrix, frozen
-from tonari.search.choice import Job, Options, choose_engine
+from tonari.search.choice import Job, Options, choose_engine, wants_guesses, with_guesses
 from tonari.search.collector import harvest, new_collector
 from tonari.search.engine import Engine
 from tonari.search.groups import Groups, repeats_often
@@ -36,6 +36,7 @@ class Index:
         self.space, self.rows, self.tags, self.weights = space, rows, tags, weights
         self.options = options
         self._engine: Engine | None = None
+        self._guessing: Engine | None = None
         self._queries_so_far, self._choose_again_at = 0, 0.0
         self._locks: dict[int, threading.Lock] = {}  # By process: a fork may copy one held.
 
@@ -89,11 +90,16 @@ class Index:
     def engine_for(self, count: int, request: Request, probes: Callable[[], Matrix]) -> Engine:
         with self._locks.setdefault(os.getpid(), threading.Lock()):
             self._queries_so_far += count
+            job = Job(self._queries_so_far, request, lambda: self.prepare(probes()))
             if self._engine is None or self._queries_so_far >= self._choose_again_at:
-                job = Job(self._queries_so_far, request, lambda: self.prepare(probes()))
                 chosen = choose_engine(self._bound.gauge, job, self.options)
-                self._engine, self._choose_again_at = chosen
-            return self._engine
+                (self._engine, self._choose_again_at), self._guessing = chosen, None
+            unweighted = self.weights is None and self._groups is None
+            if not (unweighted and wants_guesses(self._engine, len(self), count, request)):
+                return self._engine
+            if self._guessing is None:
+                self._guessing = with_guesses(self._engine, self._bound.gauge, job, self.options)
+            return self._guessing
 
     def _own_entries(self, request: Request) -> tuple[Array, Floats] | None:
         """The entry that holds each query's left-out row, and the weight that it keeps."""

@@ -94,7 +94,8 @@ def tied_runs(distances: Floats, owners: Array) -> Array:
     """Number the runs of entries that belong to one query and tie with the entry before."""
     opens = np.ones(len(distances), bool)
     opens[1:] = (distances[:-1] < distances[1:] * (1 - TIE_TOLERANCE)) | (owners[1:] != owners[:-1])
-    return np.cumsum(opens) - 1
+    runs: Array = np.cumsum(opens) - 1
+    return runs
 
 
 def in_listing_order(found: Neighbors) -> Neighbors:

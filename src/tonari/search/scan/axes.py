@@ -65,7 +65,7 @@ def principal_axes(sample: Array, count: int, n_jobs: int | None) -> Floats:
     sizes = np.sqrt(np.einsum("ij,ij->i", sample, sample))
     directions = sample / np.maximum(sizes, 1e-15)[:, None]  # No outlier takes over.
     by_column = np.ascontiguousarray(directions.T)
-    axes = directions[np.linspace(0, len(sample) - 1, count).astype(int)]
+    axes: Floats = directions[np.linspace(0, len(sample) - 1, count).astype(int)]
     for _ in range(2):
         moved = _times(by_column, _times(directions, axes, n_jobs).T, n_jobs)
         axes = np.array(moved.T, np.float64, order="C")

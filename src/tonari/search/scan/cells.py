@@ -93,7 +93,7 @@ def improve_centres(sample: Array, width: int, centres: Array) -> Array:
     homes, sums = Centres(centres, width).scores(sample)[1], np.zeros_like(centres)
     _sum_by_home(sample, homes, sums)
     counts = np.bincount(homes, minlength=len(centres)).astype(np.float32)
-    return sums[counts > 0] / counts[counts > 0, None]  # type: ignore[no-any-return]
+    return sums[counts > 0] / counts[counts > 0, None]
 
 
 class Walls(NamedTuple):

@@ -119,7 +119,8 @@ class ByteScreen(NamedTuple):
     def floors(self, sums: Lanes, rows: Array, queries: Coded, at: int) -> Lanes:
         """The better of two bounds. Writing q = q′ + u and x = x′ + v,
 
-        |q − x|² ≥ |q′ − x′|² + 2(q′ − x′)·(u − v) ≥ |q′ − x′|² + 2(q′·u + x′·v − |q′||v| − |x′||u|),
+        |q − x|² ≥ |q′ − x′|² + 2(q′ − x′)·(u − v)
+                 ≥ |q′ − x′|² + 2(q′·u + x′·v − |q′||v| − |x′||u|),
         which wins where neighbours are farther from each other than from the centre.
         """
         panel, own = self.product.panel, queries.terms[:, at]
@@ -163,7 +164,7 @@ class FloatScreen(NamedTuple):
 @methods
 @borrows(FloatScreen.encode)
 class TermScreen(NamedTuple):
-    """Any other norm, summed in float32. Distances shrink by `keep` to cover that sum's rounding."""
+    """Any other norm, summed in float32. Distances shrink by `keep` to cover its rounding."""
 
     product: Any
     keep: float

@@ -32,12 +32,15 @@ class Shortlists(NamedTuple):
     due: Array  # The count at which the list is next thinned.
     floors: Array
     rows: Array
+    all_floors: Array  # The same two, flat.
+    all_rows: Array
 
 
 def new_shortlists(queries: int, seats: float, unit: float, rows: Array) -> Shortlists:
     batch = int(min(max(_BATCH, 3 * seats), 2048 if seats < np.inf else _BATCH))
-    # Twice the capacity, for sorting; and an odd number of cache lines, to spread over the cache.
-    shape = queries, 16 * (2 * (256 + 3 * batch + _HEADROOM) // 16 | 1)
+    # An odd number of cache lines spreads the lists over the cache. Sorting needs as much again.
+    shape = 2 * queries, 16 * ((min(5 * batch, len(rows)) + _HEADROOM) // 16 + 1 | 1)
+    floors, listed = np.empty(shape, np.float32), np.empty(shape, np.int32)
     in_cache = rows.nbytes < 1 << 19
     return Shortlists(
         unit,
@@ -45,9 +48,11 @@ def new_shortlists(queries: int, seats: float, unit: float, rows: Array) -> Shor
         0 if in_cache else min(max(2, 4096 // rows.strides[0]), 16),
         np.empty(queries, np.float32),
         np.zeros(queries, np.int64),
-        np.full(queries, int(seats) if seats <= FEW else batch),
-        np.empty(shape, np.float32),
-        np.empty(shape, np.int32),
+        np.full(queries, int(seats) if seats <= FEW else min(batch, len(rows))),
+        floors,
+        listed,
+        floors.ravel(),
+        listed.ravel(),
     )
 
 
@@ -55,7 +60,7 @@ def new_shortlists(queries: int, seats: float, unit: float, rows: Array) -> Shor
 def reach_between_points(gauge: Any, limit: float, unit: float) -> float:
     """No row within the limit has a floor beyond this, even where its squares underflow."""
     reach = min((gauge.reach(limit) * (1 + 8 * SLACK) + 1e-158) * unit, FARTHEST)
-    return reach if limit >= 0 else -FARTHEST  # type: ignore[no-any-return]
+    return reach if limit >= 0 else -FARTHEST
 
 
 @inlined
@@ -64,10 +69,12 @@ def update_reach(gauge: Any, lists: Shortlists, query: int, found: Collector) ->
 
 
 @inlined
-def _bring_forward(floors: Array, rows: Array, count: int, wanted: int) -> None:
+def _bring_forward(lists: Shortlists, query: int, wanted: int) -> None:
     """Put at least the `wanted` least floors first, in order."""
+    floors, rows, count = lists.floors[query], lists.rows[query], lists.counts[query]
     if wanted > FEW:
-        sort_pairs(floors, rows, 0, count)
+        start = query * len(floors)
+        sort_pairs(lists.all_floors, lists.all_rows, start, start + count)
         return
     for place in range(wanted):
         store(floors, count, splat(np.float32(np.inf), 16))
@@ -82,10 +89,10 @@ def thin(
 ) -> None:
     """Measure the best few of a list, or at the `last` all that matter; drop those now too far."""
     floors, rows, count = lists.floors[query], lists.rows[query], lists.counts[query]
-    capacity = len(floors) // 2 - _HEADROOM
+    capacity = len(floors) - _HEADROOM
     quota = count if last else count // 2 if count >= capacity else 0
     quota = max(quota, int(min(found.seats, count)))
-    _bring_forward(floors, rows, count, quota)
+    _bring_forward(lists, query, quota)
     done = fetched = 0
     while done < quota and floors[done] <= lists.reaches[query]:
         while fetched < min(quota, done + lists.lookahead):

@@ -1,5 +1,6 @@
 """Building the tree: the rows' coordinates, sorted into leaves, and a box around every part."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ class Nodes(NamedTuple):
 
 
 @kernel
-def _read_columns(gauge: Any, start: int, stop: int, columns: Floats) -> None:
+def _read_columns(gauge: Any, columns: Floats, start: int, stop: int) -> None:
     for row in range(start, stop):
         for column in range(len(columns)):
             columns[column, row] = gauge.place(np.float64(gauge.rows[row, column]), row)
@@ -33,7 +34,7 @@ def read_points(gauge: Any, n_jobs: int | None) -> Points:
     count, width = len(gauge.rows), len(gauge.factors)
     columns = np.empty((width, count + 16))  # A leaf's last vector may run past the end.
     columns[:, count:] = 0
-    in_blocks(lambda *block: _read_columns(gauge, *block, columns), count, 3 * width, n_jobs)
+    in_blocks(partial(_read_columns, gauge, columns), count, 3 * width, n_jobs)
     return Points(gauge.norm, gauge.factors, columns, np.arange(count, dtype=np.int32))
 
 

@@ -76,23 +76,23 @@ def _partition(points: Points, start: int, stop: int, column: int, cut: float, s
     while left < middle or lefts_done < lefts_noted:
         if lefts_done == lefts_noted:
             lefts_noted = lefts_done = np.uint64(0)
-            for at in range(left, np.uint64(min(middle, np.int64(left) + _BATCH))):
+            for at in range(left, np.uint64(min(middle, int(np.int64(left)) + _BATCH))):
                 lefts[lefts_noted], left = at, at + one
                 lefts_noted += np.uint64(not keys[at] < cut)
         if rights_done == rights_noted:
             rights_noted = rights_done = np.uint64(0)
-            for at in range(right, np.uint64(min(stop, np.int64(right) + _BATCH))):
+            for at in range(right, np.uint64(min(stop, int(np.int64(right)) + _BATCH))):
                 rights[rights_noted], right = at, at + one
                 rights_noted += np.uint64(keys[at] < cut)
         count = min(lefts_noted - lefts_done, rights_noted - rights_done)
-        _swap_points(points, lefts[lefts_done:], rights[rights_done:], np.int64(count))
+        _swap_points(points, lefts[lefts_done:], rights[rights_done:], int(np.int64(count)))
         lefts_done, rights_done = lefts_done + count, rights_done + count
     return middle
 
 
 @kernel
 def _split(points: Points, cuts: Array, fan: int, small: int, sample: Floats, spots: Array) -> None:
-    """Each line of `cuts` holds one run. Halve its largest part until it has `fan`, or all are small."""
+    """Halve the largest part of each line of `cuts` until it has `fan`, or all are small."""
     for node in range(len(cuts)):
         edges = cuts[node]
         for parts in range(1, fan):
