@@ -28,7 +28,9 @@ def _by_register(lanes: int, step: Callable[..., Any]) -> Any:
             ]
             while len(parts) > 1:
                 both = range(2 * parts[0].type.count)
-                parts = [pick(builder, parts[i], parts[i + 1], both) for i in range(0, len(parts), 2)]
+                parts = [
+                    pick(builder, parts[i], parts[i + 1], both) for i in range(0, len(parts), 2)
+                ]
             return parts[0]
 
         return sums(sums, sums, sums), emit

@@ -1,7 +1,6 @@
 """All the training rows, and the search over them: blocks of queries, on threads."""
 
 from dataclasses import dataclass
-from tonari.runtime.lazy import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from tonari.columns.matrices import stack
 from tonari.metrics.spaces import Space
 from tonari.runtime.arrays import Array, Floats, Matrix
+from tonari.runtime.lazy import cached_property
 from tonari.search.blocks import Blocks, Consumer
 from tonari.search.choice import Options
 from tonari.search.index import Census, Index

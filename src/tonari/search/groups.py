@@ -1,12 +1,12 @@
 """Equal rows with equal tags, searched once as a group. Without this, ties cost quadratic time."""
 
 import math
-from tonari.runtime.lazy import cached_property
 
 import numpy as np
 
 from tonari.runtime.arrays import Array, Floats, ragged_range, spread_sample
 from tonari.runtime.compiler import inlined, kernel
+from tonari.runtime.lazy import cached_property
 from tonari.search.neighbors import Neighbors
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)

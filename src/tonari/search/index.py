@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Callable
-from tonari.runtime.lazy import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from tonari.columns.matrices import check_values, is_mapped, is_sparse, take_rows
 from tonari.metrics.spaces import Bound, Space
 from tonari.runtime.arrays import Array, Floats, Matrix, frozen
+from tonari.runtime.lazy import cached_property
 from tonari.search.choice import Job, Options, choose_engine, wants_guesses, with_guesses
 from tonari.search.collector import harvest, new_collector
 from tonari.search.engine import Engine
