@@ -1,4 +1,4 @@
-"""Pictures, from the training rows to the rendered pixels."""
+"""Pictures: fitting and drawing on a figure and, where a case is "rendered", making its pixels."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -31,8 +31,8 @@ def ours(options: Options, data: sets.Data, k: int, kind: str) -> Any:
 
     model = KNeighborsClassifier(k, n_jobs=options.threads).fit(data.X, data.y)
     if kind == "voronoi":
-        return rendered(plot.voronoi(model))
-    return rendered(plot.decision_boundary(model, resolution=RESOLUTION))
+        return plot.voronoi(model)
+    return plot.decision_boundary(model, resolution=RESOLUTION)
 
 
 def scikit_learn(options: Options, data: sets.Data, k: int) -> Any:
@@ -44,7 +44,7 @@ def scikit_learn(options: Options, data: sets.Data, k: int) -> Any:
         model, data.X, grid_resolution=RESOLUTION, eps=0.4, response_method="predict", ax=new_axes()
     ).ax_
     ax.scatter(*data.X.T, s=2, c=data.y, linewidths=0)
-    return rendered(ax)
+    return ax
 
 
 def scipy_cells(data: sets.Data) -> Any:
@@ -52,7 +52,7 @@ def scipy_cells(data: sets.Data) -> Any:
 
     ax = new_axes()
     voronoi_plot_2d(Voronoi(data.X), ax, show_vertices=False)
-    return rendered(ax)
+    return ax
 
 
 def check_pixels(data: sets.Data, k: int, ax: Any) -> str | None:
@@ -62,7 +62,7 @@ def check_pixels(data: sets.Data, k: int, ax: Any) -> str | None:
 
     from tonari.plot.style import tint
 
-    image = np.asarray(ax.figure.canvas.buffer_rgba())[::-1]
+    image = np.asarray(rendered(ax).figure.canvas.buffer_rgba())[::-1]
     low, high = ax.bbox.get_points()
     pixels = np.random.default_rng(0).integers(low + 1, high - 1, (CHECKED_POINTS, 2))
     code_of = {tint(code): code for code in range(data.y.max() + 1)}
@@ -75,23 +75,24 @@ def check_pixels(data: sets.Data, k: int, ax: Any) -> str | None:
     return None
 
 
-def contest(options: Options, rows: int, k: int, kind: str) -> Contest:
+def contest(options: Options, rows: int, k: int, kind: str, render: bool) -> Contest:
     data = sets.synthetic(sets.gaussian, rows, 2, 0, np.float64, classes=3)
+    finish = rendered if render else lambda ax: ax
     if kind == "voronoi":
-        peers = {"scipy": partial(scipy_cells, data)}
+        peers = {"scipy": lambda: finish(scipy_cells(data))}
     else:
-        peers = {"sklearn": partial(scikit_learn, options, data, k)}
+        peers = {"sklearn": lambda: finish(scikit_learn(options, data, k))}
     return Contest(
         shape=f"{rows:,} × 2, " + ("cells" if kind == "voronoi" else f"{RESOLUTION}², k={k}"),
-        ours=partial(ours, options, data, k, kind),
+        ours=lambda: finish(ours(options, data, k, kind)),
         peers=peers,
         check=partial(check_pixels, data, k),
     )
 
 
 def cases(options: Options) -> Iterator[Case]:
-    yield Case("boundary-10k", partial(contest, options, 10_000, 5, "boundary"), target=3)
-    yield Case("boundary-10k-exact", partial(contest, options, 10_000, 1, "boundary"), target=3)
-    yield Case("boundary-200k", partial(contest, options, 200_000, 5, "boundary"))
-    yield Case("boundary-200k-exact", partial(contest, options, 200_000, 1, "boundary"))
-    yield Case("voronoi-200k", partial(contest, options, 200_000, 1, "voronoi"))
+    for kind, k in (("boundary", 5), ("exact", 1)):
+        yield Case(f"{kind}-10k", partial(contest, options, 10_000, k, kind, False), target=3)
+        yield Case(f"{kind}-10k-rendered", partial(contest, options, 10_000, k, kind, True))
+        yield Case(f"{kind}-200k-rendered", partial(contest, options, 200_000, k, kind, True))
+    yield Case("voronoi-200k-rendered", partial(contest, options, 200_000, 1, "voronoi", True))

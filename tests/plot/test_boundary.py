@@ -185,9 +185,9 @@ def test_the_default_plane_is_that_of_pca(form, drawn):
     ax, pca = plot.decision_boundary(KNeighborsClassifier(1).fit(form(X), y)), PCA(2).fit(X)
     points = np.concatenate([drawn(ax)[f"rows-{code}"].get_offsets() for code in (0, 1)])
     np.testing.assert_allclose(points, pca.transform(X), atol=1e-6)
-    assert ax.get_xlabel() == f"PC1 ({pca.explained_variance_ratio_[0]:.0%} of variance)"
+    assert ax.get_xlabel() == f"PC1 ({pca.explained_variance_ratio_[0]:.1%} of variance)"
     lost = 1 - pca.explained_variance_ratio_.sum()
-    assert f"leaves out {lost:.0%}" in drawn(ax)["caption"].get_text()
+    assert f"leaves out {lost:.1%}" in drawn(ax)["caption"].get_text()
     assert disagreement(ax, KNeighborsClassifier(1).fit(np.asarray(points), y)) == 0
 
 
@@ -207,6 +207,16 @@ def test_categories_and_missing_cells(iris, drawn):
         return pd.DataFrame({"size": sizes, "petal_width": points[:, 1]})
 
     assert disagreement(ax, alone, as_rows) < 0.005
+
+
+def test_a_table_with_gaps_has_cells_on_range_scaled_columns(blobs, drawn):
+    X, y = blobs(3, 30)
+    X = X * [1, 100]
+    ax = plot.voronoi(KNeighborsClassifier(metric="gower").fit([*X, [np.nan, X[0, 1]]], [*y, "a"]))
+    points, ranges = random_points(ax), np.ptp(X, axis=0)
+    nearest = cdist(points / ranges, X / ranges).argmin(axis=1)
+    (cell,) = (path for path in drawn(ax)["cells"].get_paths() if path.contains_point(X[7]))
+    assert np.array_equal(cell.contains_points(points), nearest == 7)
 
 
 def test_a_map_has_longitude_across_and_stops_at_the_poles():

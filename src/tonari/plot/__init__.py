@@ -1,6 +1,6 @@
 """Pictures of a classifier and of its results.
 
-Each function draws on `ax`, or else on a new figure that pyplot does not know, and returns the axes:
+Each function draws on `ax`, or on a new figure that pyplot does not know, and returns the axes:
 
     plot.decision_boundary(model).figure.savefig("boundary.pdf")
 

@@ -1,5 +1,6 @@
 """Who owns which part of the plane: decision regions and Voronoi cells."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -151,6 +152,9 @@ def voronoi(
     model = style.model_of(model)
     plain_vote = dict.fromkeys(("radius", "min_confidence", "min_margin", "max_distance", "cost"))
     plane = plane_of(model.changed(n_neighbors=1, weights="uniform", **plain_vote), columns)
+    # These two are chosen for a table's gaps, which a drawn row does not have.
+    if model.settings.metric in ("gower", "nan_euclidean") and not plane.categories:
+        plane = replace(plane, euclidean=bool(plane.columns))
     frame, notes = plane.frame(limits), plane.notes("Cells")
     if plane.stretch is None:
         raise ValueError(

@@ -96,9 +96,8 @@ def _panel(ax: Axes, matrix: _Matrix, values: Floats, texts: list[str], cell: fl
     ax.set(xlabel="predicted class", ylabel="true class")
 
 
-def new_panels(report: Report, stacked: bool = False) -> list[Axes]:
-    """Two axes large enough for a report's figures to be read."""
-    matrix = _matrix(report)
+def _new_panels(matrix: _Matrix, stacked: bool) -> list[Axes]:
+    """Two axes large enough for the figures to be read."""
     cell, labels = _cell_inches(matrix), max(map(style.ems, matrix.rows + matrix.columns)) * 9 / 72
     down, across = np.array(matrix.counts.shape) * cell
     width, height = across + labels + 0.7, down + labels * (labels > cell) + 1.1
@@ -114,7 +113,12 @@ def confusion_matrix(report: Report, *, ax: Any = None) -> Array:
     """
     if not isinstance(report, Report):
         raise TypeError("confusion_matrix takes the report that `evaluate` returns.")
-    matrix, panels = _matrix(report), new_panels(report) if ax is None else list(np.ravel(ax))
+    return draw_matrices(report, ax, stacked=False)
+
+
+def draw_matrices(report: Report, ax: Any, stacked: bool) -> Array:
+    matrix = _matrix(report)
+    panels = _new_panels(matrix, stacked) if ax is None else list(np.ravel(ax))
     if len(panels) != 2:
         raise ValueError("ax must be a pair of axes: one for counts and one for percentages.")
     counts, cell = matrix.counts, _cell_inches(matrix)

@@ -1,6 +1,5 @@
 """A score against k, against the share of rows answered, and against the number of prototypes."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -62,7 +61,7 @@ def _scores_by_count(
     ax.axvline(best, color=_CHOSEN, linewidth=0.8, linestyle=":")
     _ring(ax, best, score, f"chosen: {word}{best} ({percent(score) if shares else f'{score:.4g}'})")
     # Counts that grow by a ratio would crowd the left end of a linear axis.
-    if 3 <= len(counts) <= 14 and np.median(counts) < 0.3 * counts.max():
+    if 3 <= len(counts) <= 14 and np.median(counts) < 0.34 * counts.max():
         ax.set_xscale("log")
         ax.set_xticks(counts, [f"{count:,}" for count in counts])
         ax.xaxis.set_minor_locator(NullLocator())
@@ -94,15 +93,21 @@ def k_curve(search: Any, *, ax: Axes | None = None) -> Axes:
 def prototype_curve(method: Any, *, ax: Axes | None = None) -> Axes:
     """Draw accuracy against the number of prototypes, and ring the number that was chosen.
 
-    `method` is a fitted `KMeansPrototypes` or `LVQ` with `n_prototypes="auto"`, or its `curve_`.
+    `method` is a fitted `KMeansPrototypes` or `LVQ` with `n_prototypes="auto"`, or a classifier
+    that was fitted with one as its `reduce`.
     """
-    curve = getattr(method, "curve_", method)
-    if not isinstance(curve, Mapping):
+    findings = getattr(getattr(method, "model_", method), "findings", None)
+    if findings is None:
+        curve, best = getattr(method, "cv_results_", None), getattr(method, "n_prototypes_", None)
+    else:
+        curve, best = findings.cv_results, findings.n_prototypes
+    if curve is None or best is None:
         raise TypeError("prototype_curve takes a method fitted with n_prototypes='auto'.")
-    counts, scores = np.array(curve["n_prototypes"]), np.array(curve["mean_test_score"])
-    best = getattr(method, "n_prototypes_", counts[scores.argmax()])
+    counts, scores = curve["param_n_prototypes"], curve["mean_test_score"]
     titles = "prototypes per class", "validation accuracy"
-    return _scores_by_count(ax, titles, counts, scores, best, "")
+    ax = _scores_by_count(ax, titles, counts, scores, best, "")
+    style.caption(ax, ["The fewest prototypes within one standard error of the best are chosen."])
+    return ax
 
 
 def reject_curve(report: Report, *, ax: Axes | None = None) -> Axes:

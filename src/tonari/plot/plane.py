@@ -20,6 +20,7 @@ from tonari.model import Model, Queries, assemble
 from tonari.plot.components import principal_plane
 from tonari.plot.style import name
 from tonari.runtime.arrays import Array, Floats, Matrix, frozen
+from tonari.selection.display import percent
 from tonari.voting.rejection import judge
 
 REJECTED = -1
@@ -57,6 +58,11 @@ class Plane:
     titles: tuple[str, ...]
     columns: tuple[int, ...] = ()  # Empty for principal components.
     omission: str = ""  # Empty when the plane holds every column.
+    euclidean: bool = False  # Whether `model` must be, whatever the source's metric.
+
+    @property
+    def refits(self) -> bool:
+        return bool(self.omission) or self.euclidean
 
     @cached_property
     def points(self) -> Floats:
@@ -80,7 +86,7 @@ class Plane:
 
     @property
     def _comparable(self) -> bool:
-        """Whether a distance on the plane is on the source's scale: the same norm, of fewer terms."""
+        """Whether the plane's distance is the source's own norm, with fewer terms."""
         metric = self.source.settings.distance
         return metric.name in ("minkowski", "seuclidean") and bool(self.columns or metric.p == 2)
 
@@ -93,14 +99,18 @@ class Plane:
     @cached_property
     def model(self) -> Model:
         """The classifier of the plane. `queries` gives it points."""
-        if not self.omission:
+        if not self.refits:
             return self.source
         source, corpus, metric = self.source, self.source.corpus, self.source.settings.distance
         factors = corpus.space.factors[list(self.columns)] if self.columns else np.ones(2)
         scaled = metric.scale is not None or (factors != 1).any()
         with np.errstate(divide="ignore"):
             statistics = {"centre": np.zeros(2), "spread": 1 / factors}
-        p = (1 if metric.name == "gower" else metric.p) if self.columns else 2
+        p = (
+            (1 if metric.name == "gower" else metric.p)
+            if self.columns and not self.euclidean
+            else 2
+        )
         settings = replace(
             source.settings,
             metric="gower" if self.categories else "minkowski",
@@ -131,7 +141,7 @@ class Plane:
     @property
     def order(self) -> list[int]:
         """The column of `model` that each axis shows."""
-        return [0, 1] if self.omission else list(self.columns)
+        return [0, 1] if self.refits else list(self.columns)
 
     def queries(self, points: Floats) -> Queries:
         rows = points.take(self.order, axis=1)
@@ -147,6 +157,8 @@ class Plane:
         notes = [self.omission] * bool(self.omission)
         if self.omission and refitted:
             notes.append(f"{refitted} come from the same rule fitted on this plane alone.")
+        if self.euclidean:
+            notes.append("Distance here is Euclidean, on the columns as the model scales them.")
         if gaps := int(np.isnan(self.points).any(axis=1).sum()):
             notes.append(f"Rows not drawn for a missing cell: {gaps:,}.")
         return notes
@@ -231,9 +243,11 @@ def plane_of(model: Model, columns: Columns = None, rows: Matrix = None) -> Plan
         raise ValueError(f"This picture needs two columns, but the model {have}.")
     if columns is None and width > 2:
         project, shares = principal_plane(model, model.corpus.rows if rows is None else rows)
-        titles = tuple(f"PC{i + 1} ({share:.0%} of variance)" for i, share in enumerate(shares))
+        titles = tuple(
+            f"PC{i + 1} ({percent(share)} of variance)" for i, share in enumerate(shares)
+        )
         scaled = " scaled" * bool((model.corpus.space.factors != 1).any())
-        lost = f"leaves out {max(0, 1 - shares.sum()):.0%} of their variance"
+        lost = f"leaves out {percent(max(0, round(1 - shares.sum(), 9)))} of their variance"
         return Plane(model, project, titles, (), f"PCA plane of {width:,}{scaled} columns; {lost}.")
     # On a map, longitude runs across.
     default = (1, 0) if model.settings.metric == "haversine" else (0, 1)

@@ -23,7 +23,7 @@ MOST_PANELS = 48
 
 
 def _nearness(plane: Plane, points: Floats) -> Floats:
-    """Shape (points, classes). It is continuous, 1 at a class's own rows, and greatest for 1-NN's."""
+    """Shape (points, classes). Continuous, 1 at a class's rows, and greatest for 1-NN's class."""
     model, queries = plane.model, plane.queries(points)
     distances = np.column_stack(
         [
@@ -53,6 +53,8 @@ def _panels(count: int, surface: bool, notes: list[str]) -> list[Axes]:
     width = max(across * side + 0.6, 4.6)
     figure = style.sheet(width, down * side * (1 if surface or count > 6 else 0.85) + 0.9)
     figure.supxlabel(style.wrapped(notes, width - 0.4), **style.plain(size=8, color=style.FAINT))
+    if surface:  # The layout does not see the labels of 3-D axes.
+        figure.set_layout_engine("constrained", rect=(0, 0, 1 - 0.4 / width, 1))
     grid = figure.add_gridspec(down, across)
     return [figure.add_subplot(grid[i], projection="3d" if surface else None) for i in range(count)]
 
@@ -126,7 +128,8 @@ def posterior(
     surface = option_number("kind", kind, KINDS) == 1
     codes, plane = _codes(model.classes.tolist(), classes), plane_of(model, columns)
     small, frame = len(codes) > 6, plane.frame(limits)
-    side = resolution or (40 if small else 90) * (1 if surface else 4)
+    usual = (40 if small else 90) * (1 if surface else 4)
+    side = usual if resolution is None else resolution
     points = frame.grid(side)
     shares = (
         plane.model.shares(plane.queries(points))[0]
@@ -152,7 +155,8 @@ def posterior(
         _tidy(panel, plane, small)
         if ax is None and not surface:
             _keep_outer_labels(panel, number, len(panels))
-        panel.set_title(style.name(model.classes[code], 20), pad=3, **style.plain(fontsize=10))
+        title = style.name(model.classes[code], 16 if small else 24)
+        panel.set_title(title, pad=3, **style.plain(fontsize=9 if small else 10))
     if ax is not None:
         style.caption(panels[-1], plane.notes("Scores"))
     return np.array(panels, object)

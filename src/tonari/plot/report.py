@@ -71,7 +71,7 @@ def render_report(
         one if own_numbers is None else one._replace(row=int(own_numbers[one.row]))
         for one in assessment.mistakes(_MISTAKES, row_numbers)
     ]
-    panels = confusion.new_panels(report, stacked=len(report.labels) >= _STACKED_FROM)
+    panels = confusion.draw_matrices(report, None, stacked=len(report.labels) >= _STACKED_FROM)
     per_class = list(report.per_class.items())
     if len(per_class) > _CLASSES:
         per_class = sorted(per_class, key=lambda item: -item[1].rows)[:_CLASSES]
@@ -97,7 +97,7 @@ def render_report(
         rule=scene.rule_title(model),
         k_curve=assessment.choice and _picture(curves.k_curve(assessment.choice)),
         reject_curve=_picture(curves.reject_curve(report)),
-        confusion=_picture(confusion.confusion_matrix(report, ax=panels)[0]),
+        confusion=_picture(panels[0]),
         per_class=per_class,
         boundaries=_boundaries(model, columns),
         mistakes=mistakes,
@@ -121,6 +121,5 @@ def write_report(
     row_numbers, test_row_numbers : what to call each row of the training and the test table
     columns : the two columns of the boundary picture, by default the PCA plane
     """
-    page = render_report(assessment, **details)
     with atomic_write(path, inputs) as file:
-        file.write(page.encode(errors="replace"))
+        file.write(render_report(assessment, **details).encode(errors="replace"))

@@ -75,7 +75,7 @@ def caption(ax: Axes, notes: list[str]) -> None:
 
 def point_area(count: int) -> float:
     """In square points: smaller as there are more, so that the regions still show."""
-    return float(np.clip(700 / max(count, 1) ** 0.65, 0.3, 30))
+    return float(np.clip(700 / max(count, 1) ** 0.65, 0.5, 30))
 
 
 def scatter(ax: Axes, points: Floats, codes: Array, gid: str, **look: Any) -> None:
@@ -88,13 +88,15 @@ def scatter(ax: Axes, points: Floats, codes: Array, gid: str, **look: Any) -> No
             "edgecolors": style.shade(code),
             "linewidths": min(0.45, area / 25) if area > 2 else 0,
             "rasterized": len(points) > RASTER_FROM,
+            "snap": False,  # Snapped to pixels, a tiny square has no size at all.
             "zorder": 3,
         }
         own = usual | look
         if own["edgecolors"] == "class":
             own["edgecolors"] = style.color(code)
         xs, ys = points[codes == code].T
-        ax.scatter(xs, ys, area, marker=style.marker(code), gid=f"{gid}-{code}", **own)
+        shape = style.marker(code) if area > 2 else "o"
+        ax.scatter(xs, ys, area, marker=shape, gid=f"{gid}-{code}", **own)
 
 
 def scatter_rows(ax: Axes, plane: Plane, **look: Any) -> None:

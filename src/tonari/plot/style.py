@@ -114,6 +114,7 @@ def plain(**more: Any) -> dict[str, Any]:
 def name(label: Any, longest: int = _LONGEST_NAME) -> str:
     """A label on one short line. Both ends stay, since either may be what tells two apart."""
     text = " ".join("".join(c if c.isprintable() else " " for c in str(label)).split())
+    longest = round(longest * 0.62 * len(text) / ems(text)) if text else 0  # Fewer, if wide.
     half = longest // 2
     return text if len(text) <= longest else f"{text[: half - 1]}…{text[-half:]}"
 

@@ -24,6 +24,7 @@ from tonari.selection.explanation import Explanation, _one_query, explain
 _BALL: dict[str, Any] = {"fc": "#00000012", "ec": style.INK, "linestyle": "--", "linewidth": 0.9}
 # Voters that span less of the frame than this would be a speck in it.
 _ZOOM_BELOW = 0.15
+_BALL_GRID = 300
 _MOST_THUMBNAILS, _THUMBNAILS_ACROSS = 30, 6
 
 
@@ -35,12 +36,15 @@ def _distances(plane: Plane, centre: Floats, points: Floats) -> Floats:
 
 
 def _ball(plane: Plane, frame: Frame, centre: Floats, voters: Floats) -> Path | None:
-    """The points as near to the centre as the farthest voter, or those within the model's radius."""
+    """The points as near to the centre as the farthest voter, or within the model's radius."""
     radius = plane.model.settings.radius
     if radius is None:
         radius = _distances(plane, centre, voters).max() if len(voters) else 0
-    inside = traced(lambda points: 1 * (_distances(plane, centre, points) <= radius), frame, 300)
-    return inside.get(1)
+
+    def inside(points: Floats) -> Array:
+        return 1 * (_distances(plane, centre, points) <= radius)
+
+    return traced(inside, frame, inside(frame.grid(_BALL_GRID)).reshape(_BALL_GRID, -1)).get(1)
 
 
 def _view(plane: Plane, limits: Any, centre: Floats, voters: Floats) -> tuple[Frame, bool]:

@@ -1,0 +1,43 @@
+import numpy as np
+from matplotlib.colors import to_hex
+
+from tonari import KNeighborsClassifier, evaluate, plot
+
+
+def cells(ax):
+    rows, columns = (
+        [t.get_text() for t in ts] for ts in (ax.get_yticklabels(), ax.get_xticklabels())
+    )
+    places = ((text.get_position(), text.get_text()) for text in ax.texts if not text.get_gid())
+    return {(rows[y], columns[x]): text for (x, y), text in places}
+
+
+def test_counts_and_percentages_with_rejections_and_an_unseen_class():
+    model = KNeighborsClassifier(1, max_distance=2).fit([[0], [10]], ["a", "b"])
+    report = evaluate(model, [[0], [1], [9], [5], [10], [0]], list("aaaabz"))
+    counts, shares = plot.confusion_matrix(report)
+    places = [("a", "a"), ("a", "b"), ("a", "rejected"), ("b", "b"), ("z", "a")]
+    assert cells(counts) == dict(zip(places, "21111", strict=True))
+    assert cells(shares) == dict(zip(places, ["50.0", "25.0", "25.0", "100", "100"], strict=True))
+
+
+def test_rounding_never_hides_an_error():
+    model = KNeighborsClassifier(1).fit([[0], [10]], ["a", "b"])
+    shares = plot.confusion_matrix(evaluate(model, [[0]] * 4999 + [[10]], ["a"] * 5000))[1]
+    assert cells(shares) == {("a", "a"): ">99.9", ("a", "b"): "<0.1"}
+
+
+def test_a_reordered_report_keeps_each_classs_colour():
+    model = KNeighborsClassifier(1).fit([[0], [1], [5], [6]], ["10", "10", "9", "9"])
+    ax = plot.confusion_matrix(evaluate(model).ordered(["9", "10"]))[0]
+    marks = [to_hex(line.get_markerfacecolor()) for line in ax.lines if line.get_gid()]
+    assert marks == [plot.class_color(1), plot.class_color(0)]
+
+
+def test_many_classes_are_cut_to_those_with_most_errors(assert_legible):
+    X, y = np.arange(100.0)[:, None], np.arange(100)
+    report = evaluate(KNeighborsClassifier(1).fit(X, y), np.vstack([X, X[:30]]), [*y, *y[70:]])
+    counts, _ = plot.confusion_matrix(report)
+    expected = {(str(c), given): "1" for c in range(70, 100) for given in (str(c), "other")}
+    assert cells(counts) == expected
+    assert_legible(counts.figure)
