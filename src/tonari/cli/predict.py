@@ -56,10 +56,9 @@ def predict(
 
             predictor = Predictor(saved.model, proba, stack.enter_context(connect(scheduler)))
         report = stack.enter_context(step("Predicting", 1))
-        for batch in table.batches:
-            for cells, columns in predictor.answer(batch):
-                writer.write(cells, columns)
-            report(batch.done)
+        for cells, columns, done in predictor.answer(table.batches):
+            writer.write(cells, columns)
+            report(done)
 
     counts = predictor.counts
     if as_json:

@@ -1,5 +1,6 @@
 """A saved model's answers for the rows of a table, as columns to write beside them."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -20,6 +21,8 @@ from tonari.voting.tally import vote_shares
 
 # The most class shares that are held at once: 64 MB.
 _MOST_SHARES = 1 << 23
+# Parts grow until one takes this long: larger ones are quicker, but leave a progress bar still.
+_FIRST_PART, _SHORT_SECONDS = 4096, 0.5
 _UNDEFINED = REASONS.index("undefined")
 
 
@@ -155,33 +158,53 @@ class Counts:
         return self.correct / self.labelled if self.shares_labels else None
 
 
+class Part(NamedTuple):
+    """Consecutive rows: their own cells, the columns to add, and the share of the file so far."""
+
+    cells: pl.DataFrame
+    columns: dict[str, Any]
+    done: float
+
+
 class Predictor:
-    """Answers a table batch by batch, and keeps count."""
+    """Answers a table part by part, and keeps count."""
 
     def __init__(self, model: Model, with_shares: bool = False, run: Runner = _run_here) -> None:
         self._model, self._with_shares, self._run = model, with_shares, run
         self._outputs = [_Output(model, j) for j in range(len(model.targets.classes))]
         self.counts, self._mismatch = Counts(), ""
 
-    def answer(self, batch: Batch) -> Iterator[tuple[pl.DataFrame, dict[str, Any]]]:
-        """The batch's cells, perhaps in several parts, each with the columns to add."""
+    def answer(self, batches: Iterable[Batch]) -> Iterator[Part]:
+        """Every row, in order. A table without rows gives one part, for the columns' names."""
         classes = sum(len(output.classes) for output in self._outputs)
-        size = max(1, _MOST_SHARES // (classes if self._with_shares else 1))
-        for start in range(0, max(len(batch.rows), 1), size):
-            features = batch.features.slice(start, size)
-            rows = _encode(self._model, features) if len(features) else np.empty(features.shape)
-            gaps, rejected = _incomplete(self._model, rows), np.zeros(len(rows), bool)
-            columns: dict[str, Any] = {}
-            for output in self._outputs:
-                verdicts = output.verdicts(rows, gaps, self._with_shares, self._run)
-                columns |= output.columns(verdicts)
-                rejected |= verdicts.rejected
-            self.counts.rows += len(rows)
-            self.counts.incomplete += int(gaps.sum())
-            self.counts.rejected += int(rejected.sum())
-            if batch.labels is not None and "prediction" in columns:
-                self._mark(batch.labels.slice(start, size), columns["prediction"], rejected)
-            yield batch.cells.slice(start, size), columns
+        most = max(1, _MOST_SHARES // (classes if self._with_shares else 1))
+        size, done = min(_FIRST_PART, most), 0.0
+        for batch in batches:
+            start, count = 0, max(len(batch.rows), 1)
+            while start < count:
+                began, part = time.monotonic(), slice(start, min(start + size, count))
+                labels = None if batch.labels is None else batch.labels[part]
+                columns = self._columns(batch.features[part], labels)
+                if time.monotonic() - began < _SHORT_SECONDS:
+                    size = min(4 * size, most)
+                start = part.stop
+                yield Part(batch.cells[part], columns, done + (batch.done - done) * start / count)
+            done = batch.done
+
+    def _columns(self, features: pl.DataFrame, labels: pl.Series | None) -> dict[str, Any]:
+        rows = _encode(self._model, features) if len(features) else np.empty(features.shape)
+        gaps, rejected = _incomplete(self._model, rows), np.zeros(len(rows), bool)
+        columns: dict[str, Any] = {}
+        for output in self._outputs:
+            verdicts = output.verdicts(rows, gaps, self._with_shares, self._run)
+            columns |= output.columns(verdicts)
+            rejected |= verdicts.rejected
+        self.counts.rows += len(rows)
+        self.counts.incomplete += int(gaps.sum())
+        self.counts.rejected += int(rejected.sum())
+        if labels is not None and len(self._outputs) == 1:
+            self._mark(labels, columns["prediction"], rejected)
+        return columns
 
     def _mark(self, labels: pl.Series, predictions: pl.Series, rejected: Array) -> None:
         known = labels.is_not_null()
