@@ -168,6 +168,15 @@ def test_tuning_rejection(client):
     assert {name: found[name] for name in expected} == expected
 
 
+def test_a_copied_model_may_be_reduced(client, lattice):
+    X, y, Q = lattice
+    spread, local = both(client, X, y, shards=1, reduce=tonari.prototypes.WilsonEditing())
+    assert spread.n_samples_fit_ == local.n_samples_fit_ < len(X)
+    np.testing.assert_array_equal(spread.votes(Q), local.votes(Q))
+    with pytest.raises(ValueError, match="reduced model"):
+        spread.choose_k()
+
+
 def test_sparse_rows(client, lattice):
     X, y, Q = lattice
     spread, local = both(client, sparse.csr_array(X), y, chunks=(100, 200), scale="standard")

@@ -74,7 +74,7 @@ def choose_k(
     blocks = placement.blocks(model, None, ks[-1])
     job, labels = partial(_block_sums, scoring, ks, weightings), [block.labels for block in blocks]
     sums = placement.run(job, model, blocks, labels, searches=searches_for(model, len(weightings)))
-    total = sum(client.compute(sums, sync=True))
+    total = np.asarray(sum(client.compute(sums, sync=True)))
     scores = (macro_f1(total) if scoring == "f1_macro" else total).T[None, :, None, :, None]
     seconds = np.zeros((*scores.shape, 2))
     seconds[..., 1] = (time.perf_counter() - began) / scores.size

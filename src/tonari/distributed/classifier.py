@@ -240,13 +240,13 @@ class KNeighborsClassifier(nearest.KNeighborsClassifier):
             client, self.placement_, model, n_neighbors, weights, scoring
         )
         best = self.choice_.best
-        vars(self).update(n_neighbors=best["n_neighbors"], weights=best["weights"])
+        self.set_params(n_neighbors=best["n_neighbors"], weights=best["weights"])
         return self
 
     def tune_rejection(self, accuracy: float | None = None, too_far: float | None = None) -> Self:
         """Set the rejection thresholds by leave-one-out. A few figures a row reach the client."""
         model = self._fitted()
-        vars(self).update(choosing.tune(self._client(), self.placement_, model, accuracy, too_far))
+        self.set_params(**choosing.tune(self._client(), self.placement_, model, accuracy, too_far))
         return self
 
     explain, save = _needs_rows("explain"), _needs_rows("save")

@@ -6,7 +6,7 @@ from functools import partial, reduce
 from itertools import pairwise
 from numbers import Integral
 from operator import getitem
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from dask.delayed import delayed
@@ -170,7 +170,7 @@ def fit(
     inputs = (spans(parts, edges)[0] for parts in (rows, *others))
     fitted = client.compute(delayed(partial(_fit_whole, settings))(*inputs))
     copies = copy_to_each(client, client.submit(getitem, fitted, 1))
-    model = client.submit(getitem, fitted, 0).result()
+    model = cast(Model, client.submit(getitem, fitted, 0).result())
     wait(copies)
     return model, Placement(copies, [0, len(model.corpus)])
 

@@ -18,8 +18,9 @@ from tonari.distributed.residents import Resident
 from tonari.metrics.spaces import Space
 from tonari.model import Model, Queries
 from tonari.runtime.arrays import Array, Floats, Matrix
+from tonari.search.blocks import Consumer
 from tonari.search.choice import Options
-from tonari.search.corpus import Consumer, Corpus
+from tonari.search.corpus import Corpus
 from tonari.search.index import Census
 from tonari.search.neighbors import Neighbors, Request
 
