@@ -1,4 +1,4 @@
-"""A long seeded comparison with the oracle, across engines, instruction sets, metrics and tie rules.
+"""A long seeded run against the oracle, across engines, instruction sets, metrics and tie rules.
 
 python -m tests.differential                  a million queries
 python -m tests.differential --trial 0:123    one trial again
@@ -8,13 +8,11 @@ import argparse
 import sys
 import traceback
 from collections import Counter
-from contextlib import suppress
 from itertools import count
 from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
-from numpy.testing import assert_allclose, assert_array_equal
 
 from tests import oracle
 from tests.search import paths
@@ -68,32 +66,33 @@ def plan_trial(random):
     return Trial(kind, name, path, isa, rows, queries, width, weighted, added_later, parameters)
 
 
-def _compare(naive, ranked, answers, noise):
-    """One query's answers against the oracle's, given its ranking of the rows."""
-    votes, label, distances, rows = answers
-    decision = naive._decide(*ranked)
-    expected_distances, expected_rows = naive._listing(*ranked, naive.n_neighbors)
-    assert_close(distances, expected_distances, noise)
-    if not (rows == expected_rows).all():
-        assert_array_equal(rows, expected_rows)
+def _expected(naive, Q, factor=1.0):
+    """The oracle's answers for each query, with its tolerance moved by a factor."""
+    with mock.patch.object(oracle, "TOLERANCE", oracle.TOLERANCE * factor):
+        return list(zip(naive.decisions(Q), *naive.kneighbors(Q), strict=True))
+
+
+def _differ_within_a_chain(distances, expected):
+    """Where a ties with b, and b with c, but a not with c, the rule leaves their order open."""
+    gaps = np.abs(distances - expected)
+    return (gaps <= 2 * oracle.TOLERANCE * expected).all() and (gaps > 1e-14 * expected).any()
+
+
+def _disagreement(answer, expected, trial):
+    (votes, label, distances, rows), (decision, true_distances, true_rows) = answer, expected
+    if (rows == true_rows).all():
+        assert_close(distances, true_distances, DISTANCES[trial.distance].noise)
+    elif not _differ_within_a_chain(distances, true_distances):
+        return f"rows {rows} at {distances} should be {true_rows} at {true_distances}"
     if not (np.abs(votes - decision.votes) <= 1e-9 * decision.votes.max()).all():
-        assert_allclose(votes, decision.votes, rtol=1e-9)
-    if naive.vote_ties == "random":
-        assert decision.tied[label], f"{label} is not among the leaders of {decision.votes}"
+        return f"votes {votes} should be {decision.votes}"
+    if decision.rejected:
+        allowed = [-1]
+    elif trial.parameters["vote_ties"] == "random":
+        allowed = np.flatnonzero(decision.tied)
     else:
-        assert label == (-1 if decision.rejected else decision.winner), f"{label} for {decision}"
-
-
-def _at_the_tolerance(*comparison):
-    """Whether the two agree once the tolerance moves by as much as rounding can."""
-    for factor in (1 - 1e-4, 1 + 1e-4):
-        with (
-            mock.patch.object(oracle, "TOLERANCE", oracle.TOLERANCE * factor),
-            suppress(AssertionError),
-        ):
-            _compare(*comparison)
-            return True
-    return False
+        allowed = [decision.winner]
+    return None if label in allowed else f"label {label} does not follow from {decision}"
 
 
 def run_trial(trial, random):
@@ -112,14 +111,13 @@ def run_trial(trial, random):
     with paths.capped(trial.isa) if trial.path == "auto" else paths.forced(trial.path, trial.isa):
         answers = list(zip(model.votes(Q), model.predict(Q), *model.kneighbors(Q), strict=True))
     naive = oracle.Oracle(**trial.parameters).fit(X, y, weights)
-    for query, (ranked, answer) in enumerate(zip(naive._rank(Q), answers, strict=True)):
-        comparison = naive, ranked, answer, DISTANCES[trial.distance].noise
-        try:
-            _compare(*comparison)
-        except AssertionError as error:
-            if not _at_the_tolerance(*comparison):
-                error.add_note(f"at query {query}")
-                raise
+    doubts = dict.fromkeys(range(len(answers)))
+    # Rounding may put a distance on either side of the tolerance itself.
+    for factor in (1, 1 - 1e-4, 1 + 1e-4):
+        expected = _expected(naive, Q, factor) if doubts else []
+        faults = {query: _disagreement(answers[query], expected[query], trial) for query in doubts}
+        doubts = {query: doubts[query] or fault for query, fault in faults.items() if fault}
+    assert not doubts, "query {}: {}".format(*next(iter(doubts.items())))
     return len(answers)
 
 
@@ -141,7 +139,7 @@ def main():
             passed += 1
         except Exception:
             failed += 1
-            traceback.print_exc(-1, sys.stdout)
+            traceback.print_exc(-3, sys.stdout)
             print(f"{trial}\nTo repeat it: {parser.prog} --trial {seed}:{number}\n", flush=True)
         if number % 200 == 199:
             print(f"{served.total():,} queries agree", flush=True)

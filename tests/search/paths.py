@@ -94,7 +94,7 @@ def capped(isa):
 
 @contextmanager
 def forced(path, isa=None):
-    """Make every index that is first searched inside the block take this path. At least one must."""
+    """Make each index that is first searched inside the block take this path. One must."""
     built = []
 
     def choose(gauge, job, options):
@@ -139,7 +139,7 @@ def amx_scan_arguments(corpus, queries):
     """What the scan's kernel would be called with under AMX. Runs no AMX."""
     calls = []
     with (
-        mock.patch.object(cpu, "runnable_sets", lambda: ["amx"]),
+        mock.patch.object(cpu, "runnable_sets", return_value=["amx"]),
         mock.patch.multiple(scanning, claim_tiles=list, release_tiles=list),
         mock.patch.object(scanning, "_scan", lambda *args: calls.append(args)),
         forced("scan bytes"),

@@ -72,7 +72,8 @@ COMPILE = """
 import pickle, sys
 from tonari.search.scan import engine, products
 
-for kernel, signature in [(engine._scan, pickle.load(sys.stdin.buffer)), (products.claim_tiles, ())]:
+scan_signature = pickle.load(sys.stdin.buffer)
+for kernel, signature in [(engine._scan, scan_signature), (products.claim_tiles, ())]:
     kernel.compiled.compile(signature)
     print(kernel.compiled.inspect_asm(signature))
 """
