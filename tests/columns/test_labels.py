@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -34,13 +36,20 @@ def test_labels_come_back_as_they_were(y, cells):
     assert classes[codes].tolist() == cells
 
 
-@pytest.mark.parametrize("kind", [str, object])
+@pytest.mark.parametrize(
+    "form",
+    [
+        np.asarray,
+        *(partial(pd.Series, dtype=kind) for kind in ("str", "category", object)),
+        *(partial(pl.Series, dtype=kind) for kind in (pl.String, pl.Categorical)),
+    ],
+)
 @pytest.mark.parametrize("distinct", [3, 30_000])
-def test_many_text_labels(distinct, kind):
-    names = np.array([f"class {n}" for n in range(distinct)], kind)
+def test_many_text_labels(distinct, form):
+    names = np.array([f"class {n}" for n in range(distinct)])
     labels = names[np.random.default_rng(0).integers(distinct, size=240_000)][::2]
     for found, expected in zip(
-        encoded(labels), np.unique(labels, return_inverse=True), strict=True
+        encoded(form(labels)), np.unique(labels, return_inverse=True), strict=True
     ):
         assert_array_equal(found, expected)
 
@@ -64,6 +73,7 @@ def test_many_text_labels(distinct, kind):
         (pa.array(["a", None]), "needs a label"),
         (pa.chunked_array([pa.array(["a", None]).dictionary_encode()]), "needs a label"),
         (pa.table({"y": pa.array(["a", None]).dictionary_encode()}), "needs a label"),
+        *((make(["a", None] * 50_000), "needs a label") for make in (pd.Series, pl.Series)),
         (np.ma.masked_equal([1, 2], 2), "needs a label"),
         (np.array(["2020-01-01", "NaT"], "M8[D]"), "needs a label"),
     ],

@@ -1,3 +1,4 @@
+from datetime import date
 from decimal import Decimal
 
 import numpy as np
@@ -6,6 +7,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 
 from tonari.columns.schema import UNSEEN_CATEGORY, Schema
 
@@ -96,3 +98,14 @@ def test_columns_in_another_order_are_refused():
 def test_dates_are_refused_by_name(make):
     with pytest.raises(ValueError, match="Column 'day' holds Date"):
         Schema.learn(make({"day": np.array(["2020-01-01"], "M8[ms]")}), True)
+
+
+@pytest.mark.parametrize("cell", [date(2020, 1, 1), [1, 2], np.ones(2), 1j])
+def test_cells_that_are_neither_numbers_nor_text_are_refused_by_name(cell):
+    with pytest.raises(TypeError, match="Column 'odd' holds neither"):
+        Schema.learn(pd.DataFrame({"odd": [cell, cell]}), True)
+
+
+def test_a_sparse_query_may_name_a_category():
+    schema = Schema.learn(pd.DataFrame({"doors": pd.Categorical([5, 3]), "x": [1, 2]}), True)[0]
+    assert schema.encode(sparse.coo_array([[5, 0]])).tolist() == [[1, 0]]

@@ -1,6 +1,7 @@
 """Several outputs, scoring, and the error for each kind of bad input."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
@@ -25,12 +26,22 @@ def test_each_output_is_answered_as_if_alone(shared):
             assert_array_equal(model.decide(queries)[output].margin, alone.decide(queries).margin)
 
 
-def test_score_counts_a_rejected_row_as_wrong():
-    model = on_a_line([0, 1, 5], "aab", n_neighbors=1, max_distance=2)
+@pytest.mark.parametrize("mark", [None, "?", pd.NA])
+def test_score_counts_a_rejected_row_as_wrong(mark):
+    model = on_a_line([0, 1, 5], "aab", n_neighbors=1, max_distance=2, reject_label=mark)
     assert model.score([[0], [99]], ["a", "b"], sample_weight=[3, 1]) == 0.75
     assert model.score(None, list("aab")) == 2 / 3
     with pytest.raises(ValueError, match="string and number"):
         model.score([[0]], [0])
+
+
+@pytest.mark.parametrize(
+    ("truth", "weights", "message"),
+    [(y + 0.5, None, "continuous"), (y * np.nan, None, "NaN"), (y, y * 0, "nothing to score")],
+)
+def test_what_cannot_be_scored(truth, weights, message):
+    with pytest.raises(ValueError, match=message):
+        KNeighborsClassifier().fit(X, y).score(X, truth, weights)
 
 
 def test_voting_parameters_change_without_a_refit():
@@ -100,7 +111,12 @@ def test_the_wrong_number_of_columns(queries):
         ({"class_weight": "even"}, "class_weight is 'even'"),
         ({"class_weight": {"0": 2}}, "not among the classes"),
         ({"class_weight": {0: -1}}, "none negative"),
-        ({"cost": np.ones((2, 2))}, "3 × 3"),
+        *(({"class_weight": {0: value}}, "up to 1e100") for value in (1e308, "heavy")),
+        *(({"cost": cost}, "3 × 3") for cost in (np.ones((2, 2)), {0: 1}, -np.eye(3))),
+        ({"reject_label": [7, 8]}, "one value"),
+        ({"n_neighbors": 2**64}, "too large"),
+        ({"p": 0.001}, "overflow"),
+        ({"metric": np.eye(2)}, "must be a callable or one of"),
         ({"metric_params": [1]}, "must be a dict"),
         ({"metric_params": {"V": 1}}, "Unknown metric_params.*takes p, w"),
         ({"metric_params": {"w": [1, 2]}}, r"shape \(4,\)"),

@@ -80,6 +80,33 @@ def test_new_categories(metric):
     assert_grows_into_one_fit(KNeighborsClassifier(metric=metric), X, y, Q)
 
 
+@pytest.mark.parametrize("blank", [None, np.nan])
+@pytest.mark.parametrize("later", [["red", "blue", "green"], [1.0, 2.0, 9.0]], ids=str)
+def test_a_column_that_is_empty_at_first(later, blank):
+    first = pd.DataFrame({"size": [0, 1], "late": [blank, blank]})
+    second = pd.DataFrame({"size": [2, 3, 4], "late": later})
+    grown = KNeighborsClassifier(2, metric="gower").fit(first, [0, 1])
+    assert grown.kneighbors(second)[0][0].tolist() == [0.5, 1]
+    grown.partial_fit(second, [0, 1, 0])
+    whole = clone(grown).fit([*first.to_numpy().tolist(), *second.to_numpy().tolist()], [0] * 5)
+    assert_allclose(grown.kneighbors(None, 4), whole.kneighbors(None, 4))
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [(np.uint8(1), 300), (np.uint64(2**63 + 1), -1), (np.str_("a"), "apple"), (np.True_, 2)],
+)
+def test_later_labels_keep_their_values(first, later):
+    grown = KNeighborsClassifier().fit([[0]], np.array([first])).partial_fit([[1]], [later])
+    declared = KNeighborsClassifier().partial_fit([[0]], np.array([first]), classes=[later])
+    assert grown.classes_.tolist() == declared.classes_.tolist() == sorted([first.item(), later])
+
+
+def test_classes_declared_for_each_output():
+    model = KNeighborsClassifier(1).partial_fit([[0]], [[0, 5]], classes=[[0, 1, 2], [4, 5]])
+    assert [shares.tolist() for shares in model.predict_proba([[0]])] == [[[1, 0, 0]], [[0, 1]]]
+
+
 def test_later_rows_are_not_rounded_to_the_type_of_the_first():
     model = KNeighborsClassifier(2).fit(np.array([[3]], np.uint8), [0])
     assert model.partial_fit([[-0.1]], [1]).kneighbors([[0]])[0].tolist() == [[0.1, 3]]

@@ -57,6 +57,12 @@ def test_decide_explains_an_outlier():
     assert decision.distance.tolist() == [0.5, 0, 45]
 
 
+@pytest.mark.parametrize(("class_weight", "label"), [(None, 1), ("balanced", 1), ({0: 3}, 0)])
+def test_the_most_frequent_class_heeds_class_weight(class_weight, label):
+    model = RadiusNeighborsClassifier(outlier_label=["most_frequent"], class_weight=class_weight)
+    assert model.fit([[0], [5], [6]], [0, 1, 1]).predict([[50]]).tolist() == [label]
+
+
 def test_an_outlier_label_for_each_output():
     model = RadiusNeighborsClassifier(outlier_label=[-1, "most_frequent"])
     model.fit([[0], [5], [6]], [[0, 7], [1, 8], [1, 8]])

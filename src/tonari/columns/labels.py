@@ -1,6 +1,8 @@
 """Labels as codes into their sorted classes, and the weights of rows."""
 
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,11 +16,25 @@ from tonari.runtime.compiler import kernel
 _MANY_LABELS = 100_000
 
 
+def _with_shared_text(y: Any) -> Any:
+    """A long series of text by way of its distinct values: NumPy would make a string per row."""
+    pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
+    if pandas and isinstance(y, pandas.Series) and y.dtype.kind == "O" and len(y) >= _MANY_LABELS:
+        codes, names = y.factorize(use_na_sentinel=False)
+        return np.asarray(names)[codes]
+    if not (polars and isinstance(y, polars.Series) and len(y) >= _MANY_LABELS):
+        return y
+    if y.has_nulls() or y.dtype not in (polars.String, polars.Categorical, polars.Enum):
+        return y
+    names = y.unique().cast(polars.String)
+    return np.asarray(names).take(y.cast(polars.Enum(names)).to_physical().to_numpy())
+
+
 def as_labels(y: Any, rows: int) -> Array:
     """y as an array with one column per output."""
     if y is None:
         raise ValueError("A classifier requires y to be passed, but the target y is None.")
-    labels = y.toarray() if is_sparse(y) else as_array(y)
+    labels = y.toarray() if is_sparse(y) else as_array(_with_shared_text(y))
     if labels.dtype == object and isinstance(y, list | tuple):
         kinds = set(map(type, labels.flat))
         labels = labels.astype(str) if all(issubclass(kind, str) for kind in kinds) else labels
@@ -32,6 +48,31 @@ def as_labels(y: Any, rows: int) -> Array:
             f"y has {len(labels)} labels."
         )
     return labels.reshape(rows, -1)
+
+
+def join_labels(first: Array, second: Array) -> Array:
+    """Labels end to end, in a type that changes none of them."""
+    kinds = {first.dtype.kind, second.dtype.kind}
+    rounds = kinds == {"i", "u"} and np.result_type(first, second).kind == "f"
+    alike = len(kinds) == 1 or (kinds <= set("biuf") and not rounds)
+    return np.concatenate([first, second], dtype=None if alike else object)
+
+
+def with_declared(labels: Array, classes: Any) -> Array:
+    """The labels, then any classes that the caller says will come: a list for each output."""
+    if classes is None:
+        return labels
+    lists = [classes] if labels.shape[1] == 1 else list(classes)
+    if len(lists) != labels.shape[1]:
+        raise ValueError(f"classes needs a list for each of the {labels.shape[1]} outputs.")
+    longest = max(map(len, lists))
+    declared = np.empty((longest, len(lists)), object)
+    for output, names in enumerate(lists):
+        declared[:, output] = np.resize(as_labels(names, len(names)), longest)
+    with suppress(ValueError, TypeError, OverflowError):  # The labels' own type, if it fits.
+        if ((cast := declared.astype(labels.dtype.type)) == declared).all():
+            declared = cast
+    return join_labels(labels, declared)
 
 
 def _encode_integers(labels: Array) -> tuple[Array, Array]:

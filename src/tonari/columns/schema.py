@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari.columns.matrices import as_array, as_csr, check_shape, is_sparse
+from tonari.columns.matrices import as_array, as_csr, check_shape, dense_floats, is_sparse
 from tonari.runtime.arrays import Array, Floats, Matrix
 
 UNSEEN_CATEGORY = -1.0
@@ -32,7 +32,11 @@ def is_missing(cell: Any) -> bool:
 
 def _array_column(cells: Array) -> _Column:
     def numbers() -> Floats | None:
-        known = [np.nan if is_missing(c) else c for c in cells] if cells.dtype == object else cells
+        known: Any = cells
+        if cells.dtype == object:
+            if any(issubclass(kind, list | tuple | np.ndarray) for kind in set(map(type, cells))):
+                raise TypeError("its cells are sequences; give each value a column of its own")
+            known = [np.nan if is_missing(cell) else cell for cell in cells]
         try:
             return np.asarray(known, np.float64)
         except ValueError:
@@ -50,7 +54,7 @@ def _category_column(series: Any) -> _Column:
             return None
         return _array_column(np.fromiter(cells, object)).numbers()
 
-    return _Column(numbers, series.to_list, categorical=True)
+    return _Column(numbers, series.to_list, categorical=series.null_count() < len(series))
 
 
 def _read_array(X: Any) -> _Table:
@@ -60,7 +64,11 @@ def _read_array(X: Any) -> _Table:
     if array.dtype.kind in "mMV":
         raise ValueError(f"X holds {array.dtype} values; convert them to numbers first.")
     matrix = as_csr(array) if sparse else array if array.dtype.kind in "biuf" else None
-    return _Table(None, array.shape, matrix, lambda j: _array_column(array[:, j]))
+
+    def column(j: int) -> _Column:
+        return _array_column(dense_floats(as_csr(array)[:, [j]])[:, 0] if sparse else array[:, j])
+
+    return _Table(None, array.shape, matrix, column)
 
 
 def _read_frame(frame: Any) -> _Table:
@@ -113,6 +121,12 @@ def _category_codes(cells: list[Any], known: list[str], learn: bool) -> Floats:
     return np.array(list(map(codes.get, cells)), np.float64)  # A missing cell's None becomes NaN.
 
 
+def _empty_columns(matrix: Matrix, among: frozenset[int]) -> frozenset[int]:
+    if is_sparse(matrix):
+        return frozenset()
+    return frozenset(j for j in among if np.isnan(matrix[0, j]) and np.isnan(matrix[:, j]).all())
+
+
 @dataclass(frozen=True)
 class Schema:
     """The columns of the training rows. A text column is stored as positions in its categories."""
@@ -120,6 +134,8 @@ class Schema:
     width: int
     names: tuple[str, ...] | None = None
     categories: dict[int, tuple[str, ...]] = field(default_factory=dict)
+    # Where text is allowed, the columns without a cell so far, which may yet prove to hold text.
+    empty: frozenset[int] = field(default=frozenset(), compare=False)
 
     def describe(self, column: int) -> str:
         return repr(self.names[column]) if self.names else str(column)
@@ -128,20 +144,22 @@ class Schema:
     def learn(cls, X: Any, allow_text: bool) -> tuple["Schema", Matrix]:
         """The schema of training rows, and those rows as numbers."""
         table = _read(X)
-        return cls(table.shape[1], table.names)._convert(table, True, allow_text)
+        width = table.shape[1]
+        undecided = frozenset(range(width) if allow_text else ())
+        return cls(width, table.names, {}, undecided)._convert(table, learn=True)
 
     def extend(self, X: Any) -> tuple["Schema", Matrix]:
         """Like `learn`, for further rows: new categories follow the known ones."""
-        return self._convert(_read(X), True, False)
+        return self._convert(_read(X), learn=True)
 
     def encode(self, X: Any) -> Matrix:
         """Queries as numbers. The result may share memory with X."""
         plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf"
         if plain and X.shape[1] == self.width and len(X) and not self.categories:
             return X
-        return self._convert(_read(X), False, False)[1]
+        return self._convert(_read(X), learn=False)[1]
 
-    def _convert(self, table: _Table, learn: bool, new_text: bool) -> tuple["Schema", Matrix]:
+    def _check(self, table: _Table) -> None:
         if table.shape[1] != self.width:
             raise ValueError(
                 f"X has {table.shape[1]} features, but the model is expecting {self.width} "
@@ -152,21 +170,34 @@ class Schema:
                 p for p in zip(table.names, self.names, strict=True) if p[0] != p[1]
             )
             raise ValueError(f"X has column {given!r} where the training rows had {wanted!r}.")
-        if table.matrix is not None and not self.categories:
-            return self, table.matrix
-        matrix, categories = np.empty(table.shape, order="F"), {}
-        for j in range(self.width):
-            column = table.column(j)
-            by_name = j in self.categories or (new_text and column.categorical)
-            values = None if by_name else column.numbers()
-            if values is None:
-                if j not in self.categories and not new_text:
-                    raise ValueError(
-                        f"Column {self.describe(j)} holds text where numbers are needed. To "
-                        "classify by categories too, fit on them with metric='gower'."
-                    )
-                known = list(self.categories.get(j, ()))
-                values = _category_codes(column.cells(), known, learn)
-                categories[j] = tuple(known)
-            matrix[:, j] = values
-        return Schema(self.width, self.names, categories), matrix
+
+    def _numbers(self, column: _Column, j: int) -> Floats | None:
+        """A column's values; None if it is one of categories."""
+        if j in self.categories or (j in self.empty and column.categorical):
+            return None
+        try:
+            values = column.numbers()
+        except TypeError as error:
+            message = f"Column {self.describe(j)} holds neither numbers nor text: {error}."
+            raise TypeError(message) from None
+        if values is None and j not in self.empty:
+            raise ValueError(
+                f"Column {self.describe(j)} holds text where numbers are needed. To classify by "
+                "categories too, fit on them with metric='gower'."
+            )
+        return values
+
+    def _convert(self, table: _Table, learn: bool) -> tuple["Schema", Matrix]:
+        self._check(table)
+        matrix, categories = table.matrix, {}
+        if matrix is None or self.categories:
+            matrix = np.empty(table.shape, order="F")
+            for j in range(self.width):
+                column = table.column(j)
+                if (values := self._numbers(column, j)) is None:
+                    known = list(self.categories.get(j, ()))
+                    values = _category_codes(column.cells(), known, learn)
+                    categories[j] = tuple(known)
+                matrix[:, j] = values
+        empty = _empty_columns(matrix, self.empty) if learn else self.empty
+        return Schema(self.width, self.names, categories, empty), matrix

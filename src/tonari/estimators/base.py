@@ -11,7 +11,8 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils.validation import validate_data
 
 from tonari import model as models
-from tonari.columns.labels import as_labels, as_weights
+from tonari.columns.labels import as_labels, as_weights, encode_labels
+from tonari.columns.schema import is_missing
 from tonari.model import Model, Queries, Settings
 from tonari.model.settings import VOTING_FIELDS
 from tonari.runtime.arrays import Array, Floats
@@ -119,8 +120,14 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
         if isinstance(truth.flat[0], str) != isinstance(self.model_.classes[0], str):
             raise ValueError("Mix of label input types (string and number) in y and the classes.")
-        right = (truth == predicted).all(axis=1)
-        return float(np.average(right, weights=as_weights(sample_weight, rows)))
+        for labels in truth.T:
+            encode_labels(labels)  # Refuses gaps and fractions, which would only count as wrong.
+        if predicted.dtype == object:  # A `reject_label` such as pandas.NA cannot be compared.
+            predicted[np.vectorize(is_missing)(predicted)] = None
+        right, weights = (truth == predicted).all(axis=1), as_weights(sample_weight, rows)
+        if weights is not None and not weights.any():
+            raise ValueError("Every sample_weight is zero, so there is nothing to score.")
+        return float(np.average(right, weights=weights))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a model file, which contains the training rows. `tonari.load` reads it."""

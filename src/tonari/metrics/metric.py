@@ -68,6 +68,8 @@ class Metric:
         if not isinstance(params, Mapping | None):
             raise ValueError(f"metric_params must be a dict, not {params!r}.")
         params = dict(params or {})
+        if not (isinstance(metric, str) or callable(metric)):
+            metric = repr(metric)
         metric = params.pop("func") if metric == "pyfunc" and "func" in params else metric
         if callable(metric):
             return cls(metric, 2.0, params, scale)
@@ -116,6 +118,8 @@ class Metric:
             )
         if is_sparse(rows) and name == "cosine" and self.scale:
             raise ValueError("Centring sparse rows for cosine would make them dense: drop `scale`.")
+        if math.log10(rows.shape[1]) > 150 * p:
+            raise ValueError(f"p is {p:g}, so small that distances would overflow; raise it.")
         if name == "haversine":
             check_radians(rows)
         if name in ("hamming", "jaccard") and self.params.get("packed"):

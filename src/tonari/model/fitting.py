@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tonari.columns.labels import as_labels, as_weights
-from tonari.columns.matrices import as_array, as_csr, is_sparse, store
+from tonari.columns.labels import as_labels, as_weights, with_declared
+from tonari.columns.matrices import as_csr, is_sparse, store
 from tonari.columns.schema import Schema
 from tonari.metrics.metric import Statistics
 from tonari.metrics.spaces import Space
@@ -62,15 +62,6 @@ def assemble(
     return Model(settings, schema, targets, corpus, seed, sources)
 
 
-def _with_declared(labels: Array, classes: Any) -> Array:
-    """The labels, then any classes that the caller says will come."""
-    if classes is None or labels.shape[1] > 1:
-        return labels
-    return np.concatenate(
-        [labels, as_labels(classes, len(as_array(classes))).astype(labels.dtype.type)]
-    )
-
-
 def fit(
     settings: Settings, X: Any, y: Any, sample_weight: Any = None, classes: Any = None
 ) -> Model:
@@ -78,7 +69,7 @@ def fit(
     schema, matrix = Schema.learn(X, metric.allows_text)
     count = matrix.shape[0]
     rows = store(matrix, metric.allows_missing, settings.n_jobs)
-    targets, tags = Targets.learn(_with_declared(as_labels(y, count), classes))
+    targets, tags = Targets.learn(with_declared(as_labels(y, count), classes))
     weights = as_weights(sample_weight, count)
     if weights is not None and not weights.any():
         raise ValueError("Every sample_weight is zero, so there are no rows to learn from.")
@@ -118,10 +109,13 @@ def extend(model: Model, X: Any, y: Any, sample_weight: Any = None, classes: Any
     count = matrix.shape[0]
     rows = store(matrix, settings.distance.allows_missing, settings.n_jobs)
     settings.distance.check(rows)
-    targets, renamed, tags = model.targets.extend(_with_declared(as_labels(y, count), classes))
+    targets, renamed, tags = model.targets.extend(with_declared(as_labels(y, count), classes))
     if (renamed != np.arange(len(renamed))).any():
         old = Corpus.of(old.space, old.rows, renamed[old.tags], old.weights, old.options)
     corpus = old.extended(rows, tags[:count], as_weights(sample_weight, count))
+    if schema.categories.keys() != model.schema.categories.keys():  # An empty column proved text.
+        whole = corpus.rows, corpus.tags, corpus.weights
+        return assemble(settings, schema, targets, *whole, seed=model.seed)
     if settings.distance.learned_names():
         corpus = corpus.relearning()
     return replace(model, schema=schema, targets=targets, corpus=corpus)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tonari.columns.schema import Schema
+from tonari.columns.schema import Schema, is_missing
 from tonari.model.queries import Queries, list_nearest, tag_distances
 from tonari.model.settings import Settings, check_count
 from tonari.model.targets import Targets, class_factors, cost_matrix
@@ -40,7 +40,9 @@ class Model:
     def __post_init__(self) -> None:
         for output, classes in enumerate(self.targets.classes):
             mark = self.targets.of_output(self.settings.reject_label, output, "reject_label")
-            if mark is not None and mark in classes.tolist():
+            if np.ndim(mark):
+                raise ValueError(f"reject_label is {mark!r}; it must be one value for each output.")
+            if not is_missing(mark) and mark in classes.tolist():
                 raise ValueError(f"reject_label is {mark!r}, which is one of the classes.")
         self.rules  # noqa: B018  Checks the voting options now, not at the first prediction.
 
@@ -79,6 +81,10 @@ class Model:
     def outlier_label(self, output: int = 0) -> Any:
         """The answer for a query with nothing in its radius."""
         label = self.targets.of_output(self.settings.outlier_label, output, "outlier_label")
+        if np.ndim(label):  # scikit-learn takes a list for a single output too.
+            if len(label) != 1:
+                raise ValueError(f"outlier_label is {label!r}; it must be one value per output.")
+            label = label[0]
         if not (isinstance(label, str) and label == "most_frequent"):
             return label
         totals = self.class_totals(output)

@@ -27,6 +27,8 @@ _COPIED_FIELDS = (
 def check_count(name: str, value: Any) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
         raise ValueError(f"{name} is {value!r}; it must be a whole number, 1 or more.")
+    if int(value) >= 2**63:
+        raise ValueError(f"{name} is too large: it must be below 2**63.")
     return int(value)
 
 

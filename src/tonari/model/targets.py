@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tonari.columns.labels import encode_labels
+from tonari.columns.labels import encode_labels, join_labels
 from tonari.runtime.arrays import Array, Floats
 
 
@@ -39,10 +39,7 @@ class Targets:
             raise ValueError(
                 f"y has {labels.shape[1]} outputs, but the model has {known.shape[1]}."
             )
-        mixed = (known.dtype.kind in "US") != (labels.dtype.kind in "US")
-        targets, tags = Targets.learn(
-            np.concatenate([known, labels], dtype=object if mixed else None)
-        )
+        targets, tags = Targets.learn(join_labels(known, labels))
         return targets, tags[: len(known)], tags[len(known) :]
 
     def of_output(self, value: Any, output: int, name: str) -> Any:
@@ -52,6 +49,16 @@ class Targets:
         if len(value) != len(self.classes):
             raise ValueError(f"{name} needs one entry for each of the {len(self.classes)} outputs.")
         return value[output]
+
+
+def _amounts(values: Any, shape: tuple[int, ...]) -> Floats | None:
+    """None unless these are numbers of this shape, small enough to multiply votes by."""
+    try:
+        amounts = np.array(values, np.float64, order="C")
+    except (TypeError, ValueError):
+        return None
+    usable = amounts.shape == shape and amounts.min() >= 0 and amounts.max() <= 1e100
+    return amounts if usable else None
 
 
 def class_factors(class_weight: Any, classes: Array, weigh: Callable[[], Floats]) -> Floats:
@@ -69,20 +76,23 @@ def class_factors(class_weight: Any, classes: Array, weigh: Callable[[], Floats]
     labels = classes.tolist()
     # A fold or a first batch may lack a class, so a stray key alone is no error.
     if (strays := set(class_weight) - set(labels)) and set(labels) - set(class_weight):
-        raise ValueError(f"class_weight names {strays}, which is not among the classes {classes}.")
-    factors = np.array([class_weight.get(label, 1.0) for label in labels], np.float64)
-    if not (np.isfinite(factors).all() and factors.min() >= 0):
-        raise ValueError("class_weight must hold finite numbers, none negative.")
+        raise ValueError(
+            f"class_weight names {strays}, which is not among the classes {classes}. Declare a "
+            "class that has no rows yet with partial_fit's `classes`."
+        )
+    factors = _amounts([class_weight.get(label, 1.0) for label in labels], (len(labels),))
+    if factors is None:
+        raise ValueError("class_weight must hold numbers up to 1e100, none negative.")
     return factors
 
 
 def cost_matrix(cost: Any, classes: Array) -> Floats | None:
     if cost is None:
         return None
-    matrix, size = np.array(cost, np.float64, order="C"), len(classes)
-    if matrix.shape != (size, size) or not (np.isfinite(matrix).all() and matrix.min() >= 0):
+    size = len(classes)
+    if (matrix := _amounts(cost, (size, size))) is None:
         raise ValueError(
-            f"cost must be a {size} × {size} matrix of finite numbers, none negative: cost[i][j] "
+            f"cost must be a {size} × {size} matrix of numbers from 0 to 1e100: cost[i][j] "
             "is the cost of predicting class j for a row of class i, in the order of classes_."
         )
     return matrix
