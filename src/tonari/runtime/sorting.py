@@ -7,6 +7,7 @@ import numpy as np
 
 from tonari.runtime.arrays import Array
 from tonari.runtime.compiler import inlined, subroutine
+from tonari.runtime.vectors import larger, smaller
 
 _RUN = 8
 # Past this mean number of keys that share a key's bucket, merging is faster than inserting.
@@ -50,10 +51,10 @@ def _sort_by_buckets(keys: Array, values: Array, start: int, stop: int) -> bool:
     """Linear time for evenly spread keys. For others it changes nothing and returns False."""
     count, half = stop - start, len(keys) // 2
     own, tallies, places = keys[start:stop], keys[half + start :], values[half + start :]
-    low = high = own[0]
+    low = high = np.float64(own[0])
     for at in range(count):
-        low, high, tallies[at] = min(low, own[at]), max(high, own[at]), 0
-    gain = (count - 1) / (np.float64(high) - low)
+        low, high, tallies[at] = smaller(low, own[at]), larger(high, own[at]), 0
+    gain = (count - 1) / (high - low)
     if not 0 < gain < np.inf:
         return False
     for at in range(count):

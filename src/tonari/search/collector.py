@@ -12,6 +12,7 @@ import numpy as np
 from tonari.runtime.arrays import Array, Floats
 from tonari.runtime.compiler import inlined, kernel, methods, subroutine
 from tonari.runtime.sorting import insert_pair, sort_pairs
+from tonari.runtime.vectors import larger, smaller, where
 from tonari.search.neighbors import TIE_TOLERANCE, Request, fills
 
 # Lists up to this long are kept in order, which tightens the limit at once. Longer ones take
@@ -129,7 +130,7 @@ def _thin(found: Collector, query: int) -> None:
     bars = found.distances[len(found.rows) // 2 + start :][: min(count, 256)]
     low, high = np.inf, 0.0
     for distance in distances:
-        low, high = min(low, distance), max(high, distance if distance < np.inf else 0.0)
+        low, high = smaller(low, distance), larger(high, where(distance < np.inf, distance, 0.0))
     width = max((high - low) / len(bars) * 1.0001, 1e-300)
     for bar in range(len(bars)):
         bars[bar] = 0.0

@@ -1,4 +1,4 @@
 """The engine for few columns: a tree of tight boxes, 16 to a node, over leaves stored by column.
 
-One vector operation bounds all of a node's children, and one scans 16 rows of a leaf.
+One vector operation bounds all of a node's children, and one scans 32 rows of a leaf.
 """

@@ -13,6 +13,8 @@ from tonari.search.tree.splitting import FAN, Points, split_levels
 
 LEAF = -1
 MIXED = -1
+# Most leaves hold up to this many rows, one vector; none holds over twice as many.
+LEAF_ROWS = 32
 
 
 class Nodes(NamedTuple):
@@ -32,7 +34,7 @@ def _read_columns(gauge: Any, columns: Floats, start: int, stop: int) -> None:
 
 def read_points(gauge: Any, n_jobs: int | None) -> Points:
     count, width = len(gauge.rows), len(gauge.factors)
-    columns = np.empty((width, count + 16))  # A leaf's last vector may run past the end.
+    columns = np.empty((width, count + LEAF_ROWS))  # A leaf's last vector may run past the end.
     columns[:, count:] = 0
     in_blocks(partial(_read_columns, gauge, columns), count, 3 * width, n_jobs)
     return Points(gauge.norm, gauge.factors, columns, np.arange(count, dtype=np.int32))
@@ -40,8 +42,8 @@ def read_points(gauge: Any, n_jobs: int | None) -> Points:
 
 @inlined
 def first_lanes(count: int) -> int:
-    """The mask of the first `count` of 16 lanes."""
-    return (1 << min(count, 16)) - 1
+    """The mask of a vector's first `count` lanes."""
+    return (1 << min(count, LEAF_ROWS)) - 1
 
 
 @inlined
@@ -73,9 +75,9 @@ def _fit_boxes(columns: Floats, nodes: Nodes, start: int, stop: int) -> None:
                 nodes.boxes[node, column, 0, part], nodes.boxes[node, column, 1, part] = low, high
 
 
-def build_nodes(points: Points, leaf: int, n_jobs: int | None) -> tuple[Nodes, int]:
+def build_nodes(points: Points, n_jobs: int | None) -> tuple[Nodes, int]:
     """The nodes, and how many levels they form."""
-    cuts, inner = zip(*split_levels(points, leaf, n_jobs), strict=True)
+    cuts, inner = zip(*split_levels(points, LEAF_ROWS, n_jobs), strict=True)
     divided = np.concatenate(inner)
     children = np.where(divided, np.cumsum(divided).reshape(divided.shape), LEAF)
     boxes = aligned_zeros((len(divided), len(points.factors), 2, FAN), np.float64)

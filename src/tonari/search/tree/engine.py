@@ -16,6 +16,7 @@ from tonari.search.collector import Collector
 from tonari.search.engine import Engine
 from tonari.search.tree.boxes import (
     LEAF,
+    LEAF_ROWS,
     MIXED,
     Nodes,
     build_nodes,
@@ -36,7 +37,7 @@ class Path(NamedTuple):
     nodes: Array
     waiting: Array
     floors: Floats
-    totals: Floats  # Of the 16 rows being scanned.
+    totals: Floats  # Of the rows being scanned.
 
 
 @inlined
@@ -58,11 +59,41 @@ def _box_floors(gauge: Any, nodes: Nodes, node: int, queries: Floats, query: int
 
 @inlined
 def _row_totals(gauge: Any, points: Points, first: int, queries: Floats, query: int) -> Lanes:
-    totals = splat(0.0, 16)
+    totals = splat(0.0, LEAF_ROWS)
     for column in range(len(gauge.factors)):
-        differences = queries[query, column] - load(points.columns, (column, first), 16)
+        differences = queries[query, column] - load(points.columns, (column, first), LEAF_ROWS)
         totals = gauge.norm.add(totals, differences * gauge.factors[column], column)
     return totals
+
+
+@inlined
+def _scan_rows(
+    gauge: Any,
+    points: Points,
+    first: int,
+    stop: int,
+    queries: Floats,
+    query: int,
+    path: Path,
+    found: Collector,
+) -> Any:
+    """Offer the near ones among one vector of a leaf's rows, and return the new ceiling."""
+    totals, ceiling = (
+        _row_totals(gauge, points, first, queries, query),
+        _ceiling(gauge, found.limits[query]),
+    )
+    near = first_lanes(stop - first) & (totals <= ceiling)
+    store(path.totals, 0, totals)
+    best_first = found.seats <= 16  # With few seats, that spares most of the rest.
+    while near:
+        lane = least_lane(totals, near) if best_first else lowest_bit(near)
+        if best_first and path.totals[lane] > ceiling:
+            break
+        near, row = near ^ (1 << lane), points.ids[first + lane]
+        if found.wants(query, row):
+            found.offer(query, row, gauge.refine(path.totals[lane], queries, query, row))
+            ceiling = _ceiling(gauge, found.limits[query])
+    return ceiling
 
 
 @kernel
@@ -104,27 +135,15 @@ def _search(
                 continue
             stop = nodes.cuts[parent, part + 1]
             found.note_work(stop - nodes.cuts[parent, part])
-            for first in range(nodes.cuts[parent, part], stop, 16):
-                totals = _row_totals(gauge, points, first, queries, query)
-                near = first_lanes(stop - first) & (totals <= ceiling)
-                store(path.totals, 0, totals)
-                while near:
-                    # With few seats, taking the nearest first spares most of the rest.
-                    lane = least_lane(totals, near) if found.seats <= 16 else lowest_bit(near)
-                    near, row = near ^ (1 << lane), points.ids[first + lane]
-                    if found.wants(query, row):
-                        found.offer(
-                            query, row, gauge.refine(path.totals[lane], queries, query, row)
-                        )
-                        ceiling = _ceiling(gauge, found.limits[query])
-                        near &= totals <= ceiling
+            for first in range(nodes.cuts[parent, part], stop, LEAF_ROWS):
+                ceiling = _scan_rows(gauge, points, first, stop, queries, query, path, found)
 
 
 class Tree(Engine):
     def __init__(self, gauge: Any, n_jobs: int | None) -> None:
         self.gauge, self.n_jobs = gauge, n_jobs
         self.points = read_points(gauge, n_jobs)
-        self.nodes, self.depth = build_nodes(self.points, 32, n_jobs)
+        self.nodes, self.depth = build_nodes(self.points, n_jobs)
         self.query_ns = 500.0
         self._sole_tags: Array | None = None
 
@@ -139,7 +158,7 @@ class Tree(Engine):
             np.empty(depth, np.int64),
             np.empty(depth, np.int64),
             np.empty((depth, FAN)),
-            np.empty(16),
+            np.empty(LEAF_ROWS),
         )
         _search(self.gauge, self.points, self.nodes, tags, queries, path, found)
 
