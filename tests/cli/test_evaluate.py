@@ -120,6 +120,13 @@ def test_reduction_and_radius(shell):
     assert found["reasons"]["too far"] > 0
 
 
+def test_many_classes_give_only_the_filled_cells(shell):
+    pl.DataFrame({"x": np.arange(1001) + 0.5, "y": np.arange(1001)}).write_csv("a.csv")
+    found = shell.json("evaluate a.csv -t y --test a.csv -k 1 --weights uniform --scale none")
+    assert found["confusion"] is None
+    assert found["confusion_cells"] == [[n, n, 1] for n in range(1001)]
+
+
 def test_report(shell):
     assert "is the input" in shell.fails(f"{IRIS} --report iris.csv")
     accuracy = shell.json(f"{IRIS} -k 3 --report r.html")["accuracy"]

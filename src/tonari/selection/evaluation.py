@@ -18,7 +18,7 @@ from tonari.voting.rejection import REASONS, Evidence, judge
 _Z_95 = 1.959963984540054
 # A matrix of more classes than this prints as its commonest confusions.
 _PRINTED_CLASSES, _PRINTED_CONFUSIONS = 26, 15
-_CURVE_POINTS = 101
+_CURVE_POINTS, _LISTED_CLASSES = 101, 1000
 
 
 class ClassFigures(NamedTuple):
@@ -184,9 +184,12 @@ class Report(Displayed):
         figures = {name: getattr(self, name) for name in names}
         figures["per_class"] = [{"label": k, **v._asdict()} for k, v in self.per_class.items()]
         figures["curves"] = {name: c.thinned(_CURVE_POINTS) for name, c in self.curves.items()}
-        matrices = {
-            name: getattr(self, name).tolist() for name in ("confusion", "confusion_percent")
-        }
+        squares = ("confusion", "confusion_percent")
+        if len(self.labels) > _LISTED_CLASSES:  # Only the filled cells, as [row, column, count].
+            cells, counts = np.unique(self._cells, return_counts=True)
+            filled = np.column_stack([*np.divmod(cells, len(self.columns)), counts]).tolist()
+            return {**plain(figures), **dict.fromkeys(squares), "confusion_cells": filled}
+        matrices = {name: getattr(self, name).tolist() for name in squares}
         return {**plain(figures), **matrices}
 
     def summary(self) -> list[str]:
