@@ -53,7 +53,7 @@ plot.k_curve(search).figure.savefig(folder / "iris-k-curve.png", dpi=110)
 
 centres = KNeighborsClassifier(1, reduce=KMeansPrototypes(4, random_state=0)).fit(*train)
 print(f"1-NN on {centres.n_samples_fit_} k-means centres: {centres.score(*test):.2%}")
-ax = plot.decision_boundary(centres, columns=petals, replaced=train)
+ax = plot.decision_boundary(centres, replaced=train)
 ax.figure.savefig(folder / "prototypes.png", dpi=110)
 
 # %% 5. Centres that know their rivals

@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from matplotlib.figure import Figure
 
 from tonari import KNeighborsClassifier, KNeighborsClassifierCV, evaluate, plot
@@ -26,30 +27,31 @@ def three_sectors(seed, count):
     random = np.random.RandomState(seed)
     across, up = random.randn(count), random.randn(count)
     below = up <= np.where(across >= 0, -across / 2, 2 * across)
-    return np.column_stack([across, up]), np.where(below, 3, np.where(across > 0, 1, 2))
+    labels = np.where(below, "class 3", np.where(across > 0, "class 1", "class 2"))
+    return pl.DataFrame({"x": across, "y": up}), labels
 
 
 X, y = three_sectors(seed=41, count=150)
-query = np.random.RandomState(42).randn(1, 2)
+query = pl.DataFrame(np.random.RandomState(42).randn(1, 2), schema=["x", "y"], orient="row")
 
 # %% 1. Ten voters, then everybody
-# The query lies in the first sector, and its ten nearest rows mostly say so. With k = 150 every row
+# The query lies near a border, and its ten nearest rows mostly say class 1. With k = 150 every row
 # votes wherever the query is, so the largest class wins the whole plane.
 
-figure = Figure((12, 4.2), layout="compressed")
+figure = Figure((11, 4.1), layout="compressed")
 for k, ax in zip((10, 150), figure.subplots(1, 2), strict=True):
     model = KNeighborsClassifier(k).fit(X, y)
     votes = model.votes(query)[0].astype(int).tolist()
-    print(f"k = {k}: votes {votes}, so class {model.predict(query)[0]}")
+    print(f"k = {k}: votes {votes}, so {model.predict(query)[0]}")
     plot.neighbors(model, query, ax=ax)
 figure.savefig(folder / "neighbors.png", dpi=90)
 
 # %% 2. The same for every point of the plane
 # The true borders are three straight rays. A single neighbour bends them round each row, ten
-# smooth them, and at 75 the large class starts to swallow the others.
+# smooth them, and at 105 the large class starts to swallow the others.
 
-figure = Figure((13, 3.6), layout="compressed")
-for k, ax in zip((1, 10, 75), figure.subplots(1, 3), strict=True):
+figure = Figure((12.6, 3.4), layout="compressed")
+for k, ax in zip((1, 10, 105), figure.subplots(1, 3), strict=True):
     plot.decision_boundary(KNeighborsClassifier(k).fit(X, y), ax=ax)
 figure.savefig(folder / "regions.png", dpi=90)
 
@@ -83,6 +85,6 @@ print(
 careful = KNeighborsClassifier(10, min_confidence=0.8, max_distance=0.9).fit(X, y)
 report = evaluate(careful, X_new, y_new)
 print(*report.summary(), sep="\n")
-plot.decision_boundary(careful).figure.savefig(folder / "boundary.png", dpi=130)
+plot.decision_boundary(careful).figure.savefig(folder / "boundary.png", dpi=110)
 plot.reject_curve(report).figure.savefig(folder / "reject-curve.png", dpi=110)
 plot.posterior(model)[0].figure.savefig(folder / "posterior.png", dpi=100)

@@ -56,7 +56,7 @@ def scipy_cells(data: sets.Data) -> Any:
 
 
 def check_pixels(data: sets.Data, k: int, ax: Any) -> str | None:
-    """Wherever a pixel has a region's colour, scikit-learn must predict that class."""
+    """Wherever a pixel has a region's colour, that class must lead scikit-learn's vote."""
     from matplotlib.colors import to_hex
     from sklearn.neighbors import KNeighborsClassifier
 
@@ -68,8 +68,9 @@ def check_pixels(data: sets.Data, k: int, ax: Any) -> str | None:
     code_of = {tint(code): code for code in range(data.y.max() + 1)}
     shown = np.array([code_of.get(to_hex(image[y, x] / 255), -1) for x, y in pixels])
     points = ax.transData.inverted().transform(pixels + 0.5)
-    agree = (KNeighborsClassifier(k).fit(data.X, data.y).predict(points) == shown)[shown >= 0]
-    # The two libraries settle the rare three-way tie differently.
+    shares = KNeighborsClassifier(k).fit(data.X, data.y).predict_proba(points)
+    agree = (shares[np.arange(len(shown)), shown] == shares.max(axis=1))[shown >= 0]
+    # The rest are islands smaller than a step of the grid.
     if len(agree) < CHECKED_POINTS / 4 or agree.mean() < 0.995:
         return f"{agree.sum()} of {len(agree)} coloured pixels show the predicted class"
     return None

@@ -254,7 +254,7 @@ def test_prototypes_lie_over_the_rows_that_they_replace(blobs, drawn):
         ({"limits": ((1, 0), (0, 1))}, "limits"),
         ({"resolution": 10**6}, "resolution"),
         ({"test": np.zeros((3, 4))}, "pair"),
-        ({"test": (np.zeros((1, 4)), [7])}, "No label"),
+        ({"test": (np.zeros((1, 4)), ["rose"])}, "No label"),
     ],
 )
 def test_bad_arguments_are_named(iris, options, message):

@@ -61,8 +61,9 @@ def _draw_test(ax: Axes, plane: Plane, rows: Matrix, truth: Array) -> list[tuple
         (given == REJECTED, "s", style.INK, "unanswered"),
     ):
         if where.any():
-            ring = {"facecolors": "none", "edgecolors": edge, "linewidths": min(1.2, area / 8)}
-            ax.scatter(*points[where].T, s=4.5 * area, marker=shape, zorder=6, gid=word, **ring)
+            ring: dict[str, Any] = {"fc": "none", "ec": edge, "lw": min(1.2, area / 8)}
+            xs, ys = points[where].T
+            ax.scatter(xs, ys, 4.5 * area, marker=shape, zorder=6, gid=word, **ring)
             entries.append((style.swatch(shape, "none", edge, 10), f"{word} ({where.sum():,})"))
     return entries
 
@@ -158,7 +159,7 @@ def voronoi(
     frame, notes = plane.frame(limits), plane.notes("Cells")
     if plane.stretch is None:
         raise ValueError(
-            "Voronoi cells are polygons only under a Euclidean distance, but this model has "
+            "Voronoi cells need a Euclidean distance in which both columns count; this model has "
             f"{scene.rule_title(plane.model).partition(', ')[2]}. Draw its boundary at k = 1."
         )
     diagram = Diagram.of(distinct_points(plane.points[plane.shown]), frame, plane.stretch)

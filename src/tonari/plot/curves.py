@@ -17,7 +17,7 @@ _LINE, _CHOSEN = "#37474f", style.ALERT
 _CURVE_POINTS = 2000
 
 
-def _as_percent(share: float, _: int) -> str:
+def _as_percent(share: float, _: float) -> str:
     return f"{round(100 * share, 6):g}%"
 
 
@@ -61,7 +61,7 @@ def _scores_by_count(
     ax.axvline(best, color=_CHOSEN, linewidth=0.8, linestyle=":")
     _ring(ax, best, score, f"chosen: {word}{best} ({percent(score) if shares else f'{score:.4g}'})")
     # Counts that grow by a ratio would crowd the left end of a linear axis.
-    if 3 <= len(counts) <= 14 and np.median(counts) < 0.34 * counts.max():
+    if 3 <= len(counts) <= 14 and np.median(counts) < 0.4 * counts.max():
         ax.set_xscale("log")
         ax.set_xticks(counts, [f"{count:,}" for count in counts])
         ax.xaxis.set_minor_locator(NullLocator())

@@ -143,4 +143,4 @@ class Diagram:
         except QhullError:  # The sites lie on one line.
             triangles = self.triangles
         pairs = np.sort(np.stack([triangles, np.roll(triangles, 1, axis=1)], 2).reshape(-1, 2))
-        return self.sites[np.unique(pairs[pairs[:, 1] < len(self.sites)], axis=0)]
+        return self.sites.take(np.unique(pairs[pairs[:, 1] < len(self.sites)], axis=0), axis=0)

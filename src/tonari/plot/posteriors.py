@@ -47,12 +47,14 @@ def _codes(known: list[Any], classes: Sequence[Any] | None) -> list[int]:
     return codes
 
 
-def _panels(count: int, surface: bool, notes: list[str]) -> list[Axes]:
+def _panels(count: int, surface: bool, shape: float, notes: list[str]) -> list[Axes]:
     across = count if count <= 4 else math.ceil(math.sqrt(1.4 * count))
     down, side = math.ceil(count / across), 3.1 if count <= 6 else 2.1 if surface else 1.6
     width = max(across * side + 0.6, 4.6)
-    figure = style.sheet(width, down * side * (1 if surface or count > 6 else 0.85) + 0.9)
-    figure.supxlabel(style.wrapped(notes, width - 0.4), **style.plain(size=8, color=style.FAINT))
+    figure = style.sheet(width, down * (side if surface else 0.85 * side * shape + 0.3) + 0.9)
+    figure.supxlabel(
+        "\n" + style.wrapped(notes, width - 0.4), **style.plain(size=8, color=style.FAINT)
+    )
     if surface:  # The layout does not see the labels of 3-D axes.
         figure.set_layout_engine("constrained", rect=(0, 0, 1 - 0.4 / width, 1))
     grid = figure.add_gridspec(down, across)
@@ -141,7 +143,8 @@ def posterior(
     notes = [f"{measure} is {SCORES[score]}{rule}.", *plane.notes("Scores")]
     if small and surface:
         notes.append(f"Across: {plane.titles[0]}. In depth: {plane.titles[1]}.")
-    panels = _panels(len(codes), surface, notes) if ax is None else list(np.ravel(ax))
+    shape = scene.shape_of(plane, frame)
+    panels = _panels(len(codes), surface, shape, notes) if ax is None else list(np.ravel(ax))
     if len(panels) != len(codes) or any((panel.name == "3d") != surface for panel in panels):
         need = "3-D" if surface else "2-D"
         raise ValueError(f"ax must hold one {need} axes for each of the {len(codes)} classes.")

@@ -106,7 +106,7 @@ def traced(classify: Callable[[Floats], Array], frame: Frame, grid: Array) -> di
         inside = classify(frame.low + corners * step) == own
         corners += np.where(inside[:, None], outward, -outward)
     parts = np.split(frame.low + corners * step, np.cumsum(counts)[:-1])
-    return {code: Path(*path) for code, *path in zip(present, parts, steps, strict=True)}
+    return dict(zip(present, map(Path, parts, steps), strict=True))
 
 
 def regions(plane: Plane, frame: Frame, resolution: int) -> dict[int, Path]:

@@ -44,11 +44,17 @@ def _aspect(plane: Plane, frame: Frame) -> float | None:
     return float(factors[1] / factors[0]) if fits else None
 
 
+def shape_of(plane: Plane, frame: Frame) -> float:
+    """The height of the axes over their width."""
+    aspect = _aspect(plane, frame)
+    return _HEIGHT / _WIDTH if aspect is None else float(aspect * frame.size[1] / frame.size[0])
+
+
 def stage(ax: Axes | None, plane: Plane, frame: Frame, labels: Any, noted: bool) -> Axes:
     """Axes that show the frame. A new figure has room for a legend of `labels` and a caption."""
-    aspect = _aspect(plane, frame)
-    shape = _HEIGHT / _WIDTH if aspect is None else aspect * frame.size[1] / frame.size[0]
-    height = min(max(shape * _WIDTH, 0.21 * min(len(labels) + 3, style.LEGEND_ROWS)), _WIDTH)
+    height = min(
+        max(shape_of(plane, frame) * _WIDTH, 0.21 * min(len(labels) + 3, style.LEGEND_ROWS)), _WIDTH
+    )
     width = _WIDTH + 0.8 + style.legend_inches(labels)
     ax = style.axes(ax, width, height + 0.9 + 0.5 * noted)
     dress(ax, plane, frame)
@@ -81,9 +87,10 @@ def point_area(count: int) -> float:
 def scatter(ax: Axes, points: Floats, codes: Array, gid: str, **look: Any) -> None:
     """Points in their classes' colours and shapes, the rarest class on top."""
     area = look.pop("s", point_area(len(points)))
+    codes = np.fmod(codes, len(style.COLORS) * len(style.MARKERS))  # One artist for each look.
     present, counts = np.unique(codes, return_counts=True)
     for code in present[np.argsort(-counts, kind="stable")].tolist():
-        usual = {
+        usual: dict[str, Any] = {
             "facecolors": style.color(code),
             "edgecolors": style.shade(code),
             "linewidths": min(0.45, area / 25) if area > 2 else 0,
@@ -111,10 +118,15 @@ def name_regions(ax: Axes, plane: Plane, frame: Frame) -> None:
         return
     side, points = 120, frame.grid(120)
     grid = plane.classify(points).reshape(side, side)
-    places = []
+    rows = plane.points[plane.shown]
+    across, up = np.rint((rows[frame.holds(rows)] - frame.low) / frame.size * (side - 1)).T
+    bare = np.ones((side, side), bool)
+    bare[up.astype(int), across.astype(int)] = False
+    clearance, places = distance_transform_edt(bare), []
     for code in np.unique(grid[grid >= 0]).tolist():
         depth = distance_transform_edt(np.pad(grid == code, 1))[1:-1, 1:-1]
-        places.append((depth.max(), int(depth.argmax()), code))
+        room = np.minimum(depth, clearance)  # Off the rows too, if that leaves enough.
+        places.append((depth.max(), int((room if room.max() >= 3 else depth).argmax()), code))
     # Each name's box, in points, on axes that the layout may yet shrink.
     extent, taken = 0.8 * 72 * min(style.inches(ax)), list[tuple[Floats, Floats]]()
     for depth, at, code in sorted(places, reverse=True):
@@ -127,4 +139,5 @@ def name_regions(ax: Axes, plane: Plane, frame: Frame) -> None:
         taken.append((centre, half))
         halo = [withStroke(linewidth=2.5, foreground="white")]
         look = style.plain(fontsize=8.5, ha="center", va="center", color=style.INK)
-        ax.text(*points[at], text, path_effects=halo, zorder=8, gid=f"name-{code}", **look)
+        x, y = points[at]
+        ax.text(x, y, text, path_effects=halo, zorder=8, gid=f"name-{code}", **look)

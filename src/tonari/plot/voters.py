@@ -41,6 +41,10 @@ def _ball(plane: Plane, frame: Frame, centre: Floats, voters: Floats) -> Path | 
     if radius is None:
         radius = _distances(plane, centre, voters).max() if len(voters) else 0
 
+    if plane.model.settings.metric != "haversine":  # Beyond a pole there are no places.
+        # Where the frame cuts the ball, its outline should run out of sight.
+        frame = Frame(frame.low - 0.01 * frame.size, frame.high + 0.01 * frame.size)
+
     def inside(points: Floats) -> Array:
         return 1 * (_distances(plane, centre, points) <= radius)
 
@@ -73,9 +77,7 @@ def _tally(model: Model, why: Explanation, others: Array) -> list[tuple[Artist, 
     }
     if len(rest := np.setdiff1d(others, list(lines))) + len(lines) <= style.LEGEND_CLASSES:
         lines |= {code: style.name(classes[code]) for code in rest.tolist()}
-    return [(style.class_swatch(code), text) for code, text in lines.items()][
-        : style.LEGEND_CLASSES
-    ]
+    return [(style.class_swatch(code), lines[code]) for code in list(lines)[: style.LEGEND_CLASSES]]
 
 
 def _on_plane(
@@ -105,7 +107,7 @@ def _on_plane(
     )
     ax.add_collection(spokes, autolim=False).set(gid="spokes", zorder=4, in_layout=False)
     star: dict[str, Any] = {"marker": "*", "c": style.INK, "edgecolors": "white", "linewidths": 0.6}
-    ax.scatter(*centre.T, s=170, zorder=7, gid="query", **star)
+    ax.scatter(centre[:, 0], centre[:, 1], s=170, zorder=7, gid="query", **star)
     tally.append((style.swatch("*", style.INK, size=12), "query"))
     if (ball := _ball(plane, frame, centre, voters)) is not None:
         ax.add_artist(PathPatch(ball, gid="ball", in_layout=False, **_BALL))
