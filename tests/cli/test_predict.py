@@ -178,10 +178,20 @@ def test_flags_reach_the_model(shell):
         """--max-distance 7 --reject-label ? --algorithm brute --metric-params '{"w": [1,2,3,4]}'"""
     )
     same = tonari.KNeighborsClassifier(
-        **{"n_neighbors": 4, "p": 3, "scale": "robust", "weights": "softmax", "random_state": 9},
-        **{"weight_params": {"temperature": 2}, "distance_ties": "all", "vote_ties": "random"},
-        **{"class_weight": "balanced", "min_confidence": 0.5, "min_margin": 0.1},
-        **{"max_distance": 7, "reject_label": "?", "algorithm": "brute"},
+        n_neighbors=4,
+        p=3,
+        scale="robust",
+        weights="softmax",
+        random_state=9,
+        weight_params={"temperature": 2},
+        distance_ties="all",
+        vote_ties="random",
+        class_weight="balanced",
+        min_confidence=0.5,
+        min_margin=0.1,
+        max_distance=7,
+        reject_label="?",
+        algorithm="brute",
         metric_params={"w": [1, 2, 3, 4]},
     )
     assert tonari.load("m").get_params() == same.get_params()
