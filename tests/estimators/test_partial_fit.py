@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 from tests.agreement import table, uneven_weights
-from tonari import KNeighborsClassifier, RadiusNeighborsClassifier
+from tonari import KNeighborsClassifier, RadiusNeighborsClassifier, load
 from tonari.search import corpus
 
 BATCHES = np.split(np.arange(90), [40, 41, 55, 60, 85, 88])
@@ -82,10 +82,11 @@ def test_new_categories(metric):
 
 @pytest.mark.parametrize("blank", [None, np.nan])
 @pytest.mark.parametrize("later", [["red", "blue", "green"], [1.0, 2.0, 9.0]], ids=str)
-def test_a_column_that_is_empty_at_first(later, blank):
+def test_a_column_that_is_empty_at_first(later, blank, tmp_path):
     first = pd.DataFrame({"size": [0, 1], "late": [blank, blank]})
     second = pd.DataFrame({"size": [2, 3, 4], "late": later})
-    grown = KNeighborsClassifier(2, metric="gower").fit(first, [0, 1])
+    KNeighborsClassifier(2, metric="gower").fit(first, [0, 1]).save(tmp_path / "model")
+    grown = load(tmp_path / "model")
     assert grown.kneighbors(second)[0][0].tolist() == [0.5, 1]
     grown.partial_fit(second, [0, 1, 0])
     whole = clone(grown).fit([*first.to_numpy().tolist(), *second.to_numpy().tolist()], [0] * 5)

@@ -154,6 +154,8 @@ def _rebuild(description: dict[str, Any], tensors: _Tensors) -> SavedModel:
         _require(sources.min() >= -1, "a row's source")
     read_rows = _dense_rows if "rows" in tensors else _sparse_rows
     rows = read_rows(tensors, count, schema, settings.distance)
+    if settings.distance.allows_text:
+        schema = replace(schema, empty=Schema.learn(rows, allow_text=True)[0].empty)
     learned = _statistics(tensors, schema.width, settings.distance)
     model = assemble(
         settings,
