@@ -123,7 +123,7 @@ class KNeighborsClassifierCV(NearestMethods):
 
     Examples
     --------
-    >>> X, y = [[0], [1], [2], [3], [4], [10], [11], [12]], list("aabaabbb")
+    >>> X, y = [[0], [1], [2], [3], [4], [10], [11], [12]], list("abaaabbb")
     >>> KNeighborsClassifierCV(n_neighbors=[1, 3]).fit(X, y).n_neighbors_
     3
     """
