@@ -82,7 +82,8 @@ def traffic(client: Any, options: Options, rows: int, tied: bool, seen: list[flo
     # Under `tied`, the number of distinct rows at the k-th distance grows with the shard.
     data = sets.synthetic(sets.bits(0.5) if tied else sets.embeddings, 2 * rows, 128, 2_000)
     if tied:
-        data = sets.Data(data.X, data.y, data.Q[:200])
+        # A tie costs an entry for each class in it, so let every tie hold all ten: the most.
+        data = sets.Data(data.X, np.random.default_rng(0).permutation(data.y), data.Q[:200])
         data.Q[:, 6:] = 0.5
     X, y, Q = (on_workers(client, values) for values in (data.X, data.y, data.Q))
     model = KNeighborsClassifier(client, shards=2).fit(X, y)
