@@ -13,7 +13,7 @@ import numpy as np
 
 from tonari.runtime import cpu
 from tonari.runtime.arrays import spread_sample
-from tonari.search import choice, index
+from tonari.search import choice, guessing, index
 from tonari.search.collector import work_done
 from tonari.search.exhaustive import Blockwise, Exhaustive
 from tonari.search.inverted import Inverted
@@ -124,6 +124,24 @@ def counting_work():
         return harvest(found)
 
     with mock.patch.object(index, "harvest", counted):
+        yield counts
+
+
+def guessing_sample(rows):
+    """The rows from which limits are guessed when there are many seats."""
+    return spread_sample(rows, int(rows * guessing.SAMPLED_SHARE))
+
+
+@contextmanager
+def counting_bad_guesses():
+    """Yield a list that gets, for each block, how many queries had to be searched again."""
+    counts, start_again = [], guessing.start_again
+
+    def counted(found, missed):
+        counts.append(missed.sum())
+        start_again(found, missed)
+
+    with mock.patch.object(guessing, "start_again", counted):
         yield counts
 
 

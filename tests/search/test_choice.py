@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from tests.search import paths
-from tests.search.checks import Truth, corpus_of, every_distance
+from tests.search.checks import Truth, check_path, corpus_of, every_distance
 from tests.search.samples import KINDS, seeded
 from tonari.search.neighbors import Request, nearest_rows
 
@@ -89,3 +89,17 @@ def test_reordered_queries_keep_their_own_left_out_rows_and_classes():
     assert paths.reorders_queries(corpus, X[own])
     assert_array_equal(found.tags, tags[found.owners()])
     assert (found.distances > 0).all()
+
+
+@pytest.mark.parametrize("path", ["tree", paths.EUCLIDEAN_SCAN, f"{paths.EUCLIDEAN_SCAN} cells"])
+@pytest.mark.parametrize("kind", ["normal", "decimal ties"])
+def test_limits_guessed_from_a_misleading_sample(path, kind):
+    X, Q = _data(kind, 4000, 64, 12)
+    sample = paths.guessing_sample(len(X))
+    X[sample[:40]] += 50  # A clump that lies wholly in the sample, and cannot fill the seats.
+    Q[::2] += 50
+    own = np.resize(sample, len(Q))
+    with paths.counting_bad_guesses() as counts:
+        check_path(path, X, Q, [48, 250, Request(100, leave_out=own)])
+    assert sum(counts) >= len(Q)
+    assert max(counts) < len(Q)
