@@ -33,7 +33,7 @@ def rule_title(model: Model) -> str:
         distance = distance.title()
     weights = "custom" if callable(settings.weights) else settings.weights
     weighted = "" if weights in ("uniform", None) else f", {weights.replace('_', ' ')} weights"
-    return f"{size}, {'scaled ' * bool(model.settings.scale)}{distance} distance{weighted}"
+    return f"{size}, {'scaled ' * bool(metric.scale)}{distance} distance{weighted}"
 
 
 def _aspect(plane: Plane, frame: Frame) -> float | None:
@@ -137,7 +137,7 @@ def name_regions(ax: Axes, plane: Plane, frame: Frame) -> None:
         if depth < 2 or clashes or not half[0] / 2 < centre[0] < extent - half[0] / 2:
             continue
         taken.append((centre, half))
-        halo = [withStroke(linewidth=2.5, foreground="white")]
+        halo = [withStroke(linewidth=2.5, foreground="white", snap=False)]
         look = style.plain(fontsize=8.5, ha="center", va="center", color=style.INK)
         x, y = points[at]
         ax.text(x, y, text, path_effects=halo, zorder=8, gid=f"name-{code}", **look)
