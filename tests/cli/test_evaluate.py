@@ -166,6 +166,7 @@ def test_every_setting_has_a_flag():
         ("""--metric-params '{"w": [1]}'""", "shape"),
         ("--reduce squash", "kmeans"),
         ("--reduce kmeans:size=3", "n_prototypes"),
+        ("--reduce hart --accuracy 0.9", "give --min-margin"),
         ("--threads 0", "not 0"),
         ("--folds 1", "2 folds"),
         ("--test absent.csv", "absent.csv: No such file"),

@@ -67,6 +67,11 @@ class Classifier:
             None,
         ):
             raise ValueError("--radius takes the place of -k, --accuracy and --too-far.")
+        if self.reduce and (self.accuracy, self.too_far) != (None, None):
+            raise ValueError(
+                "--accuracy and --too-far leave each row out in turn, which would flatter reduced "
+                "rows. With --reduce, give --min-margin, --min-confidence or --max-distance."
+            )
         if self.p is not None and self.metric not in ("auto", "minkowski"):
             raise ValueError(f"-p is for --metric minkowski, not {self.metric!r}.")
         if self.temperature is not None and self.weights != "softmax":

@@ -77,7 +77,7 @@ def model_lines(model: "Model") -> list[str]:
         f"--weights {settings.weights or 'uniform'}",
         f"--scale {settings.distance.scale or 'none'}",
         f"--metric {settings.metric}",
-        *[f"-p {settings.p:g}"] * (settings.metric == "minkowski"),
+        *[f"-p {settings.distance.p:g}"] * (settings.metric == "minkowski"),
         *(
             f"--{name.replace('_', '-')} {value:.6g}"
             for name in _LIMITS

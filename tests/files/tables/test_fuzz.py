@@ -78,12 +78,21 @@ def test_damaged_binary_files(kind, seed, iris, train, save):
     }[kind]()
     sound = file.getvalue()
     assert read_every_way(save(sound), table.layout) >= 2
-    for _ in range(2 if kind == "parquet" else 15):  # Each read of Parquet starts a process.
+    for _ in range(1 if kind == "parquet" else 15):  # Each read of Parquet starts a process.
         cut = rng.random() < 0.3
         content = bytearray(sound[: rng.randrange(len(sound))] if cut else sound)
         for _ in range(0 if cut else rng.randint(1, 3)):
             content[rng.randrange(len(content))] = rng.randrange(256)
         read_every_way(save(bytes(content)), table.layout)
+
+
+def test_parquet_on_which_polars_would_abort(iris, save):
+    file = io.BytesIO()
+    pl.read_csv(iris.encode()).head(8).write_parquet(file)
+    # In the header of each page of data, the count of values goes from 8 to -4.
+    damaged = file.getvalue().replace(b"\x2c\x15\x10", b"\x2c\x15\x07")
+    with pytest.raises(TableError, match="Parquet file cannot be read"):
+        read_training(save(damaged), "last")
 
 
 @pytest.mark.parametrize("seed", SEEDS)
