@@ -13,12 +13,18 @@ from benchmarks.contest import Case, Contest, Options
 Load = Callable[[], tuple[sets.Data, np.ndarray]]
 
 
-def letter(options: Options) -> tuple[sets.Data, np.ndarray]:
-    """With numbers for labels, which imbalanced-learn's editing needs."""
-    data = sets.real(options, "letter")
+def real(options: Options, name: str) -> tuple[sets.Data, np.ndarray]:
+    """With numbers for labels, which imbalanced-learn's editing needs; and the queries' labels."""
+    data = sets.real(options, name)
     classes, codes = np.unique(data.y, return_inverse=True)
-    with np.load(sets.data_file(options, "letter.npz")) as arrays:
+    with np.load(sets.data_file(options, f"{name}.npz")) as arrays:
         return sets.Data(data.X, codes, data.Q), np.searchsorted(classes, arrays["y_test"])
+
+
+def letter_halves(options: Options) -> tuple[sets.Data, np.ndarray]:
+    """A to M against N to Z."""
+    data, truth = real(options, "letter")
+    return sets.Data(data.X, data.y // 13, data.Q), truth // 13
 
 
 def fashion(dtype: type) -> tuple[sets.Data, np.ndarray]:
@@ -70,7 +76,7 @@ def editing(options: Options, name: str, **parameters: Any) -> Contest:
     """On letter with a fifth of its labels changed. Wilson must win back most of the loss."""
     from imblearn import under_sampling as theirs
 
-    (clean, truth), rng = letter(options), np.random.default_rng(0)
+    (clean, truth), rng = real(options, "letter"), np.random.default_rng(0)
     shifts = rng.integers(1, 26, len(clean.y)) * (rng.random(len(clean.y)) < 0.2)
     data = sets.Data(clean.X, (clean.y + shifts) % 26, clean.Q)
     shared = {"sampling_strategy": "all", "n_jobs": options.threads}
@@ -121,9 +127,13 @@ def learning(options: Options, load: Load, count: int, wanted: float) -> Contest
 
 
 def cases(options: Options) -> Iterator[Case]:
-    letters, images = partial(letter, options), partial(fashion, np.uint8)
-    yield Case("letter hart", partial(condensing, options, letters, "HartCondensing", True), 100)
-    yield Case("letter fast", partial(condensing, options, letters, "FastCondensing", True), 100)
+    letters, images = partial(real, options, "letter"), partial(fashion, np.uint8)
+    # With more than two classes imbalanced-learn only separates each from the smallest, which is
+    # far less work: 1-NN on what it keeps of letter gets 30% of the training rows wrong.
+    halves, phoneme = partial(letter_halves, options), partial(real, options, "phoneme")
+    for title, load in (("phoneme", phoneme), ("letter halves", halves), ("letter", letters)):
+        for short, name in (("hart", "HartCondensing"), ("fast", "FastCondensing")):
+            yield Case(f"{title} {short}", partial(condensing, options, load, name, True), 100)
     yield Case("letter wilson", partial(editing, options, "WilsonEditing"), 10)
     yield Case("letter repeated", partial(editing, options, "WilsonEditing", repeat=True), 10)
     yield Case("letter tomek", partial(editing, options, "TomekLinks"), 10)

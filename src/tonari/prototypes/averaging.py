@@ -1,5 +1,6 @@
 """Methods that replace the rows of each class by a few new points."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,12 @@ from tonari.reduction.outcome import Reduction
 
 
 class _Averager(Reducer):
+    n_prototypes: Any
+
     def _adopt(self, model: Model, result: Reduction) -> None:
         tags, findings = result.corpus.tags, result.findings
         self.prototypes_, self.prototype_labels_ = result.corpus.rows, model.classes[tags]
-        self.n_prototypes_ = findings.n_prototypes or vars(self)["n_prototypes"]
+        self.n_prototypes_ = findings.n_prototypes or self.n_prototypes
         if findings.cv_results is not None:
             self.cv_results_ = findings.cv_results
         examples = np.empty(len(model.classes), np.int64)
@@ -25,6 +28,7 @@ class _Averager(Reducer):
         return new_rows(self.prototypes_, X), some_rows(y, self._label_rows, renumber=True)
 
 
+@dataclass(eq=False, repr=False)
 class KMeansPrototypes(_Averager):
     """Replace each class by its k-means centres.
 
@@ -70,23 +74,15 @@ class KMeansPrototypes(_Averager):
 
     _method = "kmeans"
 
-    def __init__(
-        self,
-        n_prototypes: Any = 4,
-        *,
-        n_init: int = 10,
-        candidates: Any = None,
-        cv: int = 5,
-        random_state: Any = None,
-        metric: Any = "minkowski",
-        p: float = 2,
-        metric_params: dict[str, Any] | None = None,
-        scale: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    n_prototypes: Any = 4
+    _: KW_ONLY
+    n_init: int = 10
+    candidates: Any = None
+    cv: int = 5
+    random_state: Any = None
 
 
+@dataclass(eq=False, repr=False)
 class LVQ(_Averager):
     """Learning vector quantisation: k-means centres, moved so that they separate the classes.
 
@@ -117,23 +113,14 @@ class LVQ(_Averager):
 
     _method = "lvq"
 
-    def __init__(
-        self,
-        n_prototypes: Any = 4,
-        variant: str = "glvq",
-        *,
-        n_epochs: int = 30,
-        learning_rate: float | None = None,
-        window: float = 0.3,
-        epsilon: float = 0.1,
-        n_init: int = 10,
-        candidates: Any = None,
-        cv: int = 5,
-        random_state: Any = None,
-        metric: Any = "minkowski",
-        p: float = 2,
-        metric_params: dict[str, Any] | None = None,
-        scale: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    n_prototypes: Any = 4
+    variant: str = "glvq"
+    _: KW_ONLY
+    n_epochs: int = 30
+    learning_rate: float | None = None
+    window: float = 0.3
+    epsilon: float = 0.1
+    n_init: int = 10
+    candidates: Any = None
+    cv: int = 5
+    random_state: Any = None

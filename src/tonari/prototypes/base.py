@@ -1,7 +1,7 @@
 """What every method shares as a scikit-learn resampler."""
 
 from abc import abstractmethod
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,10 +18,17 @@ _SHARED_DOC = """metric, p, metric_params, scale, n_jobs
         As in `KNeighborsClassifier`. Inside one, leave them out: the classifier's are used."""
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Reducer(BaseEstimator):  # type: ignore[misc]
     """Inside a classifier a method is only read, so it gains no fitted attributes there."""
 
     _method: ClassVar[str]
+
+    metric: Any = "minkowski"
+    p: float = 2
+    metric_params: dict[str, Any] | None = None
+    scale: str | None = None
+    n_jobs: int | None = None
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -30,15 +37,11 @@ class Reducer(BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.estimator_type, tags.target_tags.required = "sampler", True
-        tags.input_tags.allow_nan = vars(self)["metric"] in ("nan_euclidean", "gower")
+        tags.input_tags.allow_nan = self.metric in ("nan_euclidean", "gower")
         return tags
 
-    def _keep(self, arguments: dict[str, Any]) -> None:
-        vars(self).update({n: v for n, v in arguments.items() if n not in ("self", "__class__")})
-
     def _settings(self) -> Settings:
-        names = ("metric", "p", "metric_params", "scale", "n_jobs")
-        return Settings(**{name: vars(self)[name] for name in names})
+        return Settings(**{field.name: getattr(self, field.name) for field in fields(Reducer)})
 
     def recipe(self) -> dict[str, Any]:
         """The method and its own parameters as plain data, which `reduce` accepts too."""
@@ -53,7 +56,7 @@ class Reducer(BaseEstimator):  # type: ignore[misc]
     def check_metric(self, metric: Metric) -> None:
         """Raise if this method was given a distance that is not the classifier's `metric`."""
         own = self._settings().distance
-        chosen = vars(self)["metric"] != "minkowski" or own.p != 2
+        chosen = self.metric != "minkowski" or own.p != 2
         if (
             (chosen and (own.name, own.p) != (metric.name, metric.p))
             or own.scale not in (None, metric.scale)

@@ -1,5 +1,6 @@
 """Methods that keep some of the rows as they are: editing and condensing."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from tonari.model import Model
@@ -33,6 +34,7 @@ class _Condenser(_Picker):
         self.conflicts_ = result.findings.conflicts
 
 
+@dataclass(eq=False, repr=False)
 class WilsonEditing(_Editor):
     """Drop each row that its k nearest other rows would give another label.
 
@@ -62,20 +64,12 @@ class WilsonEditing(_Editor):
 
     _method = "wilson"
 
-    def __init__(
-        self,
-        n_neighbors: int = 3,
-        *,
-        repeat: bool = False,
-        metric: Any = "minkowski",
-        p: float = 2,
-        metric_params: dict[str, Any] | None = None,
-        scale: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    n_neighbors: int = 3
+    _: KW_ONLY
+    repeat: bool = False
 
 
+@dataclass(eq=False, repr=False)
 class TomekLinks(_Editor):
     """Drop pairs of rows that have different labels and are each other's nearest.
 
@@ -95,19 +89,11 @@ class TomekLinks(_Editor):
 
     _method = "tomek"
 
-    def __init__(
-        self,
-        *,
-        remove: str = "both",
-        metric: Any = "minkowski",
-        p: float = 2,
-        metric_params: dict[str, Any] | None = None,
-        scale: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    _: KW_ONLY
+    remove: str = "both"
 
 
+@dataclass(eq=False, repr=False)
 class Multiedit(_Editor):
     """Devijver and Kittler's editing: random parts judge each other until they agree.
 
@@ -130,21 +116,13 @@ class Multiedit(_Editor):
 
     _method = "multiedit"
 
-    def __init__(
-        self,
-        n_splits: int = 3,
-        *,
-        patience: int = 3,
-        random_state: Any = None,
-        metric: Any = "minkowski",
-        p: float = 2,
-        metric_params: dict[str, Any] | None = None,
-        scale: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    n_splits: int = 3
+    _: KW_ONLY
+    patience: int = 3
+    random_state: Any = None
 
 
+@dataclass(eq=False, repr=False)
 class HartCondensing(_Condenser):
     """Hart's condensing: visit the rows in turn, and keep each that the kept ones get wrong.
 
@@ -176,20 +154,12 @@ class HartCondensing(_Condenser):
 
     _method = "hart"
 
-    def __init__(
-        self,
-        *,
-        shuffle: bool = True,
-        random_state: Any = None,
-        metric: Any = "minkowski",
-        p: float = 2,
-        metric_params: dict[str, Any] | None = None,
-        scale: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    _: KW_ONLY
+    shuffle: bool = True
+    random_state: Any = None
 
 
+@dataclass(eq=False, repr=False)
 class FastCondensing(_Condenser):
     """Angiulli's condensing (FCNN1), which makes Hart's promise without chance.
 
@@ -207,14 +177,3 @@ class FastCondensing(_Condenser):
     """
 
     _method = "fast"
-
-    def __init__(
-        self,
-        *,
-        metric: Any = "minkowski",
-        p: float = 2,
-        metric_params: dict[str, Any] | None = None,
-        scale: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._keep(locals())

@@ -150,7 +150,7 @@ def _nearest_of_own_class(prototypes: Corpus, corpus: Corpus) -> Array:
 
 
 def _no_worse(new: Corpus, old: Corpus, corpus: Corpus) -> bool:
-    """By the engines, on the rows as given. Without their weights too, as a resampler gives them."""
+    """By the engines, on the rows as given; without weights too, as a resampler gives them."""
     bare = [alike(corpus, prototypes.rows, prototypes.tags) for prototypes in (new, old)]
     return all(accuracy(a, corpus) >= accuracy(b, corpus) for a, b in ((new, old), bare))
 

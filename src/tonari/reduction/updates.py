@@ -109,7 +109,7 @@ def teach(
             rate = book.rates[nearest]
             book.rates[nearest] = min(rate / (1 + sign * rate), lesson.rate)
         shares = _shares(lesson, rate, own, second_own, rival, second_rival)
-        pulled = np.int64(friend), np.int64(second_friend), np.int64(foe)
+        pulled = friend, second_friend, foe
         for which in range(3):
             if shares[which] != 0:
                 _pull(book, pulled[which], points, row, shares[which])
