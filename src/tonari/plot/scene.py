@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
 from tonari.model import Model
@@ -137,7 +136,7 @@ def name_regions(ax: Axes, plane: Plane, frame: Frame) -> None:
         if depth < 2 or clashes or not half[0] / 2 < centre[0] < extent - half[0] / 2:
             continue
         taken.append((centre, half))
-        halo = [withStroke(linewidth=2.5, foreground="white", snap=False)]
+        card = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": "none", "alpha": 0.75}
         look = style.plain(fontsize=8.5, ha="center", va="center", color=style.INK)
         x, y = points[at]
-        ax.text(x, y, text, path_effects=halo, zorder=8, gid=f"name-{code}", **look)
+        ax.text(x, y, text, bbox=card, zorder=8, gid=f"name-{code}", **look)
