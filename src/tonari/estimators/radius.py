@@ -58,10 +58,18 @@ class RadiusNeighborsClassifier(DirectClassifier):
     ) -> None:
         self._keep(locals())
 
-    def _settings(self) -> Settings:
+    def _check_radius(self) -> None:
+        """To the model, no radius means k nearest neighbours."""
         if vars(self)["radius"] is None:
             raise ValueError("radius is None; it must be a number, 0 or more.")
+
+    def _settings(self) -> Settings:
+        self._check_radius()
         return super()._settings()
+
+    def _fitted(self) -> Model:
+        self._check_radius()
+        return super()._fitted()
 
     def _adopt(self, model: Model) -> Self:
         self.outlier_label_ = None

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from tonari.model.settings import Settings, check_count
 from tonari.model.targets import Targets, class_factors, cost_matrix
 from tonari.reduction.outcome import Findings
 from tonari.runtime.arrays import Array, Floats
+from tonari.runtime.lazy import cached_property
 from tonari.search.corpus import Corpus
 from tonari.search.neighbors import EVERY_ROW, TIE_TOLERANCE, Neighbors, Request, fills
 from tonari.voting.draws import draws_for

@@ -3,11 +3,11 @@
 import math
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
 from tonari.metrics.metric import Metric
+from tonari.runtime.lazy import cached_property
 from tonari.search.choice import ALGORITHMS, Options
 from tonari.voting.rejection import Thresholds
 from tonari.voting.rule import option_number

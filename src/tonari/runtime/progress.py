@@ -17,8 +17,9 @@ _PATIENCE_SECONDS = 0.5
 def progress(show: bool = True) -> Iterator[None]:
     """Show a bar on standard error for each long step inside the `with` block.
 
+    >>> import tonari
     >>> with tonari.progress():
-    ...     labels = model.predict(queries)
+    ...     model = tonari.KNeighborsClassifier(1).fit([[0], [1]], [0, 1])
     """
     token = _wanted.set(show)
     try:

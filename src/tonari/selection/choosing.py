@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ import numpy as np
 from tonari.metrics.metric import Metric
 from tonari.model import Model, Settings
 from tonari.runtime.arrays import Array, Floats
+from tonari.runtime.lazy import cached_property
 from tonari.search.neighbors import TIE_TOLERANCE, fills
 from tonari.selection.folds import Split
 from tonari.selection.pool import Pool

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from tonari.columns.labels import as_labels, encode_labels
 from tonari.model import Model, Queries
 from tonari.runtime.arrays import Array, Floats
+from tonari.runtime.lazy import cached_property
 from tonari.selection.coverage import CoverageCurve, coverage_curve, wilson
 from tonari.selection.display import Block, Displayed, Table, percent, plain
 from tonari.selection.pool import single_output

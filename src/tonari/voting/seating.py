@@ -134,14 +134,29 @@ def _note_distances(found: Neighbors, entries: Span, winner: int, out: Floats) -
         out[1 if found.tags[entry] == winner else 2] = found.distances[entry]
 
 
+@inlined
+def _unanimous(procedure: Procedure, found: Neighbors, start: int, stop: int) -> bool:
+    """Whether one class holds every entry and its votes count: then it wins under any rule."""
+    code, same = found.tags[start], True
+    for entry in range(start + 1, min(stop, start + 64)):
+        same &= found.tags[entry] == code
+    return bool(same and stop <= start + 64 and procedure.class_factors[code] >= 1e-6)
+
+
 @kernel
 def count_votes(procedure: Procedure, desk: Desk, positions: Array, out: Outcome) -> None:
     found, board, paper = desk
     distances, kind, ties = found.distances, procedure.weighting, procedure.distance_ties
+    figures = len(out.confidence) + len(out.truth) + len(out.votes) + len(out.distances)
+    winners_only = figures + len(paper.seats) + len(procedure.cost) == 0
     for index in range(len(positions)):
         query, start, stop = positions[index], found.starts[index], found.starts[index + 1]
         if start == stop:
             out.winners[query, :] = NO_VOTERS
+            continue
+        if winners_only and _unanimous(procedure, found, start, stop):
+            for column in range(len(procedure.ks)):
+                out.winners[query, column] = found.tags[start]
             continue
         draw = out.draws[query] if len(out.draws) else np.uint64(0)
         last, reached, inner_end, edge_end = start, found.weights[start], start, start
