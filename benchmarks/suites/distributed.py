@@ -94,7 +94,9 @@ def traffic(client: Any, options: Options, rows: int, tied: bool, seen: list[flo
     seen.append(moved := np.diff(sent).min() / len(data.Q))
 
     def check(labels: np.ndarray) -> str | None:
-        if moved > 1.1 * seen[0]:
+        # One more crossing of the queries is the scheduler's choice. An unfolded tie, or a shard
+        # that moved, would add over ten times as much.
+        if moved > 1.1 * seen[0] + data.Q[0].nbytes:
             return f"the bytes per query grew from {seen[0]:.0f}"
         return differs(classify.fit_ours(Job(5, options.threads), data).predict(data.Q), labels)
 
