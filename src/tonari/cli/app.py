@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import is_dataclass
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 import typer
@@ -103,8 +102,7 @@ def build_app() -> typer.Typer:
     def tonari(_: Annotated[bool, version] = False) -> None: ...
 
     for name in COMMANDS:
-        if find_spec(f"tonari.cli.{name}"):
-            app.command(name)(_as_command(getattr(import_module(f"tonari.cli.{name}"), name)))
+        app.command(name)(_as_command(getattr(import_module(f"tonari.cli.{name}"), name)))
     return app
 
 

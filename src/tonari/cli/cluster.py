@@ -7,6 +7,8 @@ from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from tonari.cli.terminal import warn
+
 if TYPE_CHECKING:
     from tonari.files.predictions import Job, Runner, Verdicts
     from tonari.model import Model
@@ -26,6 +28,8 @@ def connect(address: str) -> Iterator["Runner"]:
     from distributed import Client
 
     with Client(address, timeout=_SECONDS_TO_CONNECT) as client:
+        if not client.nthreads():
+            warn(f"Waiting for a worker to join {address}.")
         place = cache(lambda model: fitting.place(client, model))
 
         def run(job: "Job", model: "Model", queries: Queries) -> list["Verdicts"]:
