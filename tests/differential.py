@@ -78,6 +78,13 @@ def _differ_within_a_chain(distances, expected):
     return (gaps <= 2 * oracle.TOLERANCE * expected).all() and (gaps > 1e-14 * expected).any()
 
 
+def _has_chain(distances):
+    """Whether some run of ties spans more than the tolerance."""
+    ascending = np.sort(distances)
+    runs = np.split(ascending, 1 + np.flatnonzero(oracle.below(ascending[:-1], ascending[1:])))
+    return any(not oracle.tied(run[0], run[-1]) for run in runs)
+
+
 def _disagreement(answer, expected, trial):
     (votes, label, distances, rows), (decision, true_distances, true_rows) = answer, expected
     if (rows == true_rows).all():
@@ -117,6 +124,9 @@ def run_trial(trial, random):
         expected = _expected(naive, Q, factor) if doubts else []
         faults = {query: _disagreement(answers[query], expected[query], trial) for query in doubts}
         doubts = {query: doubts[query] or fault for query, fault in faults.items() if fault}
+    if doubts and trial.parameters["weights"] == "rank":  # The ranks within a chain are open too.
+        distances = naive.distances(Q)
+        doubts = {query: doubts[query] for query in doubts if not _has_chain(distances[query])}
     assert not doubts, "query {}: {}".format(*next(iter(doubts.items())))
     return len(answers)
 
