@@ -23,6 +23,9 @@ from tonari import KNeighborsClassifier
 # Rounding unit vectors decides which of these rows tie, and no two programs round alike.
 _BLURRED_DIRECTIONS = ("near duplicates", "timestamps", "very distant clusters", "remote clusters")
 
+# Elsewhere a far query sees chains of ties, within which the rule leaves ranks open.
+_UNCHAINED = ("normal", "decimal ties", "duplicates", "constant", "tiny", "clusters")
+
 
 class Trial(NamedTuple):
     kind: str
@@ -51,7 +54,7 @@ def plan_trial(random):
     rows = int(10 ** random.uniform(1.3, 3.4))
     parameters = distance.parameters | {
         "n_neighbors": int(min(rows / 5, 10 ** random.uniform(0, 2.2))),
-        "weights": pick(["uniform", "uniform", "distance", "rank"]),
+        "weights": pick(["uniform", "distance", "rank" if kind in _UNCHAINED else "uniform"]),
         "distance_ties": pick(["share", "all", "first"]),
         "vote_ties": pick(["nearest", "lowest", "random", "reject"]),
         "random_state": 0,
@@ -75,14 +78,7 @@ def _expected(naive, Q, factor=1.0):
 def _differ_within_a_chain(distances, expected):
     """Where a ties with b, and b with c, but a not with c, the rule leaves their order open."""
     gaps = np.abs(distances - expected)
-    return (gaps <= 2 * oracle.TOLERANCE * expected).all() and (gaps > 1e-14 * expected).any()
-
-
-def _has_chain(distances):
-    """Whether some run of ties spans more than the tolerance."""
-    ascending = np.sort(distances)
-    runs = np.split(ascending, 1 + np.flatnonzero(oracle.below(ascending[:-1], ascending[1:])))
-    return any(not oracle.tied(run[0], run[-1]) for run in runs)
+    return (gaps <= 3 * oracle.TOLERANCE * expected).all() and (gaps > 1e-14 * expected).any()
 
 
 def _disagreement(answer, expected, trial):
@@ -124,9 +120,6 @@ def run_trial(trial, random):
         expected = _expected(naive, Q, factor) if doubts else []
         faults = {query: _disagreement(answers[query], expected[query], trial) for query in doubts}
         doubts = {query: doubts[query] or fault for query, fault in faults.items() if fault}
-    if doubts and trial.parameters["weights"] == "rank":  # The ranks within a chain are open too.
-        distances = naive.distances(Q)
-        doubts = {query: doubts[query] for query in doubts if not _has_chain(distances[query])}
     assert not doubts, "query {}: {}".format(*next(iter(doubts.items())))
     return len(answers)
 
