@@ -7,6 +7,8 @@ from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache
 
+import numpy as np
+
 from tonari.runtime import progress
 
 # Handing work to the pool costs about 0.1 ms, so smaller blocks than this are not worth it.
@@ -18,6 +20,9 @@ _inside = threading.local()
 @cache
 def _pool() -> ThreadPoolExecutor:
     """Its threads start on demand, and know that they are in the pool."""
+    # Once glibc has seen a block this large freed, it reuses smaller ones. Until then it returns
+    # each block's scratch arrays to the system, and faulting them back costs a tenth of the time.
+    np.empty(30 << 20, np.uint8)
     return ThreadPoolExecutor(1024, "tonari", lambda: setattr(_inside, "pool", True))
 
 

@@ -66,7 +66,7 @@ def _typical_seats(job: Job) -> float:
 
 
 def _tree_row_ns(width: int) -> float:
-    return 0.3 + 0.06 * width
+    return 0.6 + 0.07 * width
 
 
 def _tree_build_ns(rows: int, width: int) -> float:
@@ -90,8 +90,8 @@ def _tree_wins(gauge: Any, job: Job) -> bool:
     """Compare the scan with what trees over two samples say a tree over all rows would visit."""
     rows, width = len(gauge.rows), len(gauge.factors)
     screen = plan.choose_screen(gauge, width)
-    visited = 0.5 if isinstance(gauge.norm, Squares) else 1
-    scan_ns = 1500 + 150 * _typical_seats(job) + visited * rows * plan.pair_ns(screen, width)
+    visited = 0.35 if isinstance(gauge.norm, Squares) else 1
+    scan_ns = 1500 + 200 * _typical_seats(job) + visited * rows * plan.pair_ns(screen, width)
     spare_ns = scan_ns + (_scan_build_ns(rows, width) - _tree_build_ns(rows, width)) / job.queries
     if spare_ns <= 0 or spare_ns >= rows * _tree_row_ns(width):
         return spare_ns > 0

@@ -27,6 +27,7 @@ class Shortlists(NamedTuple):
     unit: float
     batch: int
     lookahead: int  # How many rows are on their way from memory while one is measured.
+    cells_per_line: int
     reaches: Array  # Each query's limit, as a distance between points.
     counts: Array
     due: Array  # The count at which the list is next thinned.
@@ -46,6 +47,7 @@ def new_shortlists(queries: int, seats: float, unit: float, rows: Array) -> Shor
         unit,
         batch,
         0 if in_cache else min(max(2, 4096 // rows.strides[0]), 16),
+        CACHE_LINE // rows.itemsize,
         np.empty(queries, np.float32),
         np.zeros(queries, np.int64),
         np.full(queries, int(seats) if seats <= FEW else min(batch, len(rows))),
@@ -96,8 +98,10 @@ def thin(
     done = fetched = 0
     while done < quota and floors[done] <= lists.reaches[query]:
         while fetched < min(quota, done + lists.lookahead):
-            for column in range(0, gauge.rows.shape[1], CACHE_LINE // gauge.rows.itemsize):
+            column = 0
+            while column < gauge.rows.shape[1]:
                 prefetch(gauge.rows, (rows[fetched], column))
+                column += lists.cells_per_line
             fetched += 1
         found.offer(query, rows[done], gauge.measure(queries, query, rows[done]))
         update_reach(gauge, lists, query, found)
