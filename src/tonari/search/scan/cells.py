@@ -17,7 +17,7 @@ from tonari.search.scan.products import Multiplier
 
 
 @inlined
-def least_of(values: Array, count: int) -> int:
+def _least_of(values: Array, count: int) -> int:
     """Where the least of the first `count` float32 values is. Infinity pads them to 16s."""
     least = splat(np.float32(np.inf), 16)
     for first in range(0, count, 16):
@@ -36,7 +36,7 @@ def _find_homes(dots: Array, sizes: Array, homes: Array) -> None:
     for point in range(len(dots)):
         for first in range(0, len(sizes), 16):
             store(dots, (point, first), load(sizes, first, 16) - 2 * load(dots, (point, first), 16))
-        homes[point] = least_of(dots[point], len(sizes))
+        homes[point] = _least_of(dots[point], len(sizes))
 
 
 @kernel

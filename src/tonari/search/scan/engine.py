@@ -6,7 +6,7 @@ import numpy as np
 
 from tonari.runtime.arrays import Array, aligned_zeros, round_up
 from tonari.runtime.compiler import inlined, kernel
-from tonari.runtime.vectors import Lanes, count_bits, least_lane, lowest_bit, store
+from tonari.runtime.vectors import count_bits, lowest_bit, store
 from tonari.search.collector import Collector
 from tonari.search.engine import Engine
 from tonari.search.scan.cells import Centres, cell_floors
@@ -14,7 +14,14 @@ from tonari.search.scan.frame import BitFrame, Frame, Placed
 from tonari.search.scan.panels import Panels, assign_cells, build_panels, code_shape
 from tonari.search.scan.products import QUERY_PADDING, AmxDots, claim_tiles, release_tiles
 from tonari.search.scan.screens import ERROR, REACH, Coded, new_coded
-from tonari.search.scan.shortlist import FEW, Shortlists, new_shortlists, thin, update_reach
+from tonari.search.scan.shortlist import (
+    FEW,
+    Shortlists,
+    low_cut,
+    new_shortlists,
+    thin,
+    update_reach,
+)
 
 
 class Visit(NamedTuple):
@@ -60,17 +67,6 @@ def _shortlist(
 
 
 @inlined
-def _best_lanes(floors: Lanes, near: int, seats: float) -> int:
-    """Where a panel floods a short list, only its best rows: they will rule out most others."""
-    if seats > FEW or count_bits(near) < 3 * seats + 4:
-        return near
-    best = 0
-    for _ in range(int(seats) + 1):
-        best |= 1 << least_lane(floors, near ^ best)
-    return best
-
-
-@inlined
 def _follow_up(
     gauge: Any,
     screen: Any,
@@ -86,7 +82,10 @@ def _follow_up(
     floors = screen.floors(sums, panels.terms[panel], visit.coded, at)
     store(visit.floors, 0, floors)
     near = panels.filled[panel] & (floors <= lists.reaches[query])
-    chosen = _best_lanes(floors, near, found.seats)
+    chosen = near
+    if found.seats < FEW and count_bits(near) >= 2 * found.seats + 4:
+        # The panel would flood the list. Its best rows will rule out most of the others.
+        chosen &= floors <= low_cut(visit.floors, len(panels.rows[panel]), int(found.seats))
     while near:
         _shortlist(panels.rows[panel], chosen, query, visit, lists, found)
         if chosen != near or lists.counts[query] >= lists.due[query]:

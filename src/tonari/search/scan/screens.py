@@ -125,6 +125,8 @@ class ByteScreen(NamedTuple):
         """
         panel, own = self.product.panel, queries.terms[:, at]
         squares = self.squares(sums, rows, queries, at) + own[SIZE]
+        if len(queries.words[at]) <= 16:  # Measuring such short rows costs less than the second.
+            return _by_triangle(self, squares, rows, queries, at)
         leans = panel.read(rows, (LEAN, 0)) + own[LEAN]
         worst = (
             panel.read(rows, (ERROR, 0)) * own[LENGTH] + panel.read(rows, (LENGTH, 0)) * own[ERROR]

@@ -9,17 +9,16 @@ import numpy as np
 
 from tonari.runtime.arrays import CACHE_LINE, Array
 from tonari.runtime.compiler import inlined
-from tonari.runtime.sorting import sort_pairs
-from tonari.runtime.vectors import prefetch, splat, store
+from tonari.runtime.sorting import insert_pair, sort_pairs
+from tonari.runtime.vectors import load, lowest_bit, prefetch, smaller, smallest_of, splat, where
 from tonari.search.collector import Collector
-from tonari.search.scan.cells import least_of
 from tonari.search.scan.screens import FARTHEST, SLACK
 
 # A list is thinned each time that this many rows, or three for each seat, have joined it.
 _BATCH = 24
-# Picking the best one by one beats sorting for up to this many.
+# Up to this many are picked out or inserted one by one. More are sorted.
 FEW = 16
-# Room for one more panel of rows, and for the padding that `least_of` needs.
+# Room for one more panel of rows, and for a vector that runs past the end.
 _HEADROOM = 64 + 16
 
 
@@ -71,18 +70,39 @@ def update_reach(gauge: Any, lists: Shortlists, query: int, found: Collector) ->
 
 
 @inlined
+def low_cut(values: Array, count: int, wanted: int) -> Any:
+    """A value that the `wanted` least of `count` do not exceed, nor many more. For up to FEW."""
+    least = splat(np.float32(np.inf), 16)
+    for first in range(0, count, 16):
+        present = (1 << min(16, count - first)) - 1
+        least = where(present, smaller(least, load(values, first, 16)), least)
+    cut = smallest_of(least)
+    for _ in range(wanted - 1):
+        least = where(least <= cut, np.inf, least)
+        cut = smallest_of(least)
+    return cut
+
+
+@inlined
 def _bring_forward(lists: Shortlists, query: int, wanted: int) -> None:
     """Put at least the `wanted` least floors first, in order."""
     floors, rows, count = lists.floors[query], lists.rows[query], lists.counts[query]
-    if wanted > FEW:
+    if wanted <= FEW < count:
+        cut, count = low_cut(floors, count, wanted), 0
+        for first in range(0, lists.counts[query], 16):
+            low = (load(floors, first, 16) <= cut) & (
+                (1 << min(16, lists.counts[query] - first)) - 1
+            )
+            while low:
+                at, low = first + lowest_bit(low), low & (low - 1)
+                floors[count], floors[at] = floors[at], floors[count]
+                rows[count], rows[at] = rows[at], rows[count]
+                count += 1
+    if count > FEW:
         start = query * len(floors)
         sort_pairs(lists.all_floors, lists.all_rows, start, start + count)
-        return
-    for place in range(wanted):
-        store(floors, count, splat(np.float32(np.inf), 16))
-        at = place + least_of(floors[place:], count - place)
-        floors[place], floors[at] = floors[at], floors[place]
-        rows[place], rows[at] = rows[at], rows[place]
+    for at in range(1, count if count <= FEW else 0):
+        insert_pair(floors, rows, 0, at, floors[at], rows[at])
 
 
 @inlined
