@@ -1,4 +1,4 @@
-"""`device="cuda"` beside a float32 matrix product and `topk` in PyTorch, from and to host memory."""
+"""`device="cuda"` beside a float32 product and `topk` in PyTorch, from and to host memory."""
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial

@@ -57,7 +57,7 @@ def evaluate(
         from tonari.files.tables import read_test
 
         held_out = read_test(test, table.layout, reading.options(), classes=table.classes)
-    found = _assess(table, held_out, classifier, with_margin=report is not None)
+    found = assess_table(table, held_out, classifier, with_margin=report is not None)
     about_test = () if held_out is None else held_out.decisions
     lines = [*table_lines(table), *(f"Test table: {one.message}" for one in about_test)]
     if report is not None:
@@ -83,7 +83,7 @@ def evaluate(
         say(line)
 
 
-def _assess(
+def assess_table(
     table: "Table", held_out: "Table | None", classifier: Classifier, with_margin: bool
 ) -> "Assessment":
     from tonari.files.fitted import has_gaps, labels_of

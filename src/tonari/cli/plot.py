@@ -118,9 +118,9 @@ def _k_curve(draw: Any, job: _Job) -> Any:
 
 
 def _report(draw: Any, job: _Job) -> Any:
-    from tonari.cli.evaluate import _assess
+    from tonari.cli.evaluate import assess_table
 
-    found = _assess(job.table, job.test, job.classifier, draw.__name__ == "reject_curve")
+    found = assess_table(job.table, job.test, job.classifier, draw.__name__ == "reject_curve")
     _announced(found.model)
     say(found.method)
     return draw(found.report)

@@ -19,7 +19,7 @@ from tonari.plot.regions import traced
 from tonari.runtime.arrays import Array, Floats, Matrix, frozen
 from tonari.search.corpus import Corpus
 from tonari.search.neighbors import Request
-from tonari.selection.explanation import Explanation, _one_query, explain
+from tonari.selection.explanation import Explanation, explain, one_query
 
 _BALL: dict[str, Any] = {"fc": "#00000012", "ec": style.INK, "linestyle": "--", "linewidth": 0.9}
 # Voters that span less of the frame than this would be a speck in it.
@@ -184,7 +184,7 @@ def neighbors(
     The other parameters are those of `decision_boundary`.
     """
     model = style.model_of(model)
-    query = _one_query(model, q)
+    query = one_query(model, q)
     why = explain(replace(model, sources=None), query)  # Its rows are then the stored ones.
     rows = np.array([voter.row for voter in why.voters], np.int64)
     if image_shape is None:

@@ -292,3 +292,13 @@ def lowest_bit(_: Any, mask: Any) -> Any:
 def least_lane(values: Lanes, among: int) -> Any:
     """The lane of the least value among those in a mask."""
     return lowest_bit(among & (values == smallest_of(where(among, values, math.inf))))
+
+
+@inlined
+def nth_least(values: Lanes, rank: int) -> Any:
+    """The least value, or the second least for rank 2, and so on. Repeats count once."""
+    value = smallest_of(values)
+    for _ in range(rank - 1):
+        values = where(values <= value, math.inf, values)
+        value = smallest_of(values)
+    return value

@@ -49,10 +49,10 @@ def check_device(device: str | None, metric: Metric, rows: Matrix) -> None:
         gpu.check(device, metric, rows)
 
 
-def _trial(engine: Engine, rows: int, job: Job, seats: float) -> float:
+def _trial(engine: Engine, rows: int, job: Job, stride: int = 1) -> float:
     """The work that the engine counts for a typical query."""
-    probes = job.probes()
-    found = bare_collector(len(probes), seats, job.request.radius, rows)
+    probes = job.probes()[::stride].copy()
+    found = bare_collector(len(probes), _seats(job), job.request.radius, rows)
     engine.search(probes, found)
     return work_done(found) / len(probes)
 
@@ -96,9 +96,7 @@ def _tree_wins(gauge: Any, job: Job) -> bool:
     if spare_ns <= 0 or spare_ns >= rows * _tree_row_ns(width):
         return spare_ns > 0
     size = min(rows, _TRIAL_ROWS)
-    few, more = (
-        _trial(Tree(_subset(gauge, n), 1), n, job, _seats(job)) for n in (size // 4 + 1, size)
-    )
+    few, more = (_trial(Tree(_subset(gauge, n), 1), n, job) for n in (size // 4 + 1, size))
     growth = min(max(math.log(more / few, 4), 0), 1)
     # The growth slows as a tree gets deeper than the data has dimensions.
     visits = more * (rows / size) ** (0.75 * growth)
@@ -118,9 +116,7 @@ def _scan(gauge: Any, job: Job, options: Options) -> Engine:
     (rows, width), seats = gauge.rows.shape, _typical_seats(job)
     scan = plan.plan_scan(gauge, job.queries, seats, True, options.n_jobs)
     if job.queries >= 256 and isinstance(scan.screen, ByteScreen | GridScreen):
-        wasted = (
-            _trial(scan, rows, job, _seats(job)) - seats * (2 + math.log(1 + rows / seats)) - 50
-        )
+        wasted = _trial(scan, rows, job, stride=4) - seats * (2 + math.log(1 + rows / seats)) - 50
         if wasted * (30 + pair_ns(width)) > rows * width * plan.float_product_ns():
             scan = plan.plan_scan(gauge, job.queries, seats, False, options.n_jobs)
     scan.query_ns += 200 * seats

@@ -110,7 +110,7 @@ def _cell(value: Any) -> str:
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
-def _one_query(model: Model, q: Any) -> Queries:
+def one_query(model: Model, q: Any) -> Queries:
     """From a table of one row, a flat sequence of values, or values by column name."""
     names = model.schema.names
     if not isinstance(q, Queries) and not hasattr(q, "columns"):
@@ -164,7 +164,7 @@ def _columns(
 
 def explain(model: Model, q: Any, row_numbers: Array | None = None) -> Explanation:
     """Explain one row. `row_numbers` is what to call each of the rows given to `fit`."""
-    queries, classes = _one_query(single_output(model, "explain"), q), model.classes.tolist()
+    queries, classes = one_query(single_output(model, "explain"), q), model.classes.tolist()
     found = in_listing_order(model.within(queries))
     seats, votes = ballots(model.rules[0], found)
     seated = np.flatnonzero(seats)

@@ -24,15 +24,6 @@ def _times(points: Array, vectors: Array, n_jobs: int | None) -> Array:
     return out
 
 
-def effective_rank(sample: Array) -> float:
-    """About how many directions the points fill: 1 / the mean squared cosine between them."""
-    few = sample[:: max(1, len(sample) // 128)]
-    dots = _times(few, few, 1).astype(np.float64)
-    sizes = np.diag(dots) + 1e-30
-    cosines = dots**2 / sizes / sizes[:, None]
-    return float(len(few) * (len(few) - 1) / max(cosines.sum() - np.trace(cosines), 1e-30))
-
-
 @inlined
 def _dot(a: Floats, b: Floats) -> float:
     total = splat(0.0, 16)

@@ -70,22 +70,18 @@ class Centres:
         return scores, homes
 
 
-def seed_centres(sample: Array, width: int, count: int) -> tuple[Array, float]:
-    """Sample points, drawn in rounds with far ones favoured so that no cluster is missed.
-
-    Also the typical squared distance to the nearest of them, as a share of that to the first.
-    """
+def seed_centres(sample: Array, width: int, count: int) -> Array:
+    """Sample points, drawn in rounds with far ones favoured so that no cluster is missed."""
     random, chosen = np.random.default_rng(0), [sample[:1]]
     sizes = np.einsum("ij,ij->i", sample, sample)
     nearest = np.maximum(sizes + sizes[0] - 2 * np.einsum("ij,j->i", sample, sample[0]), 0)
-    before = np.median(sizes) * 2
     rounds = max(2, min(4, count // 32))
     for size in np.diff(np.linspace(1, count, rounds + 1).astype(int)):
         draws = nearest / random.exponential(size=len(sample))
         chosen.append(sample[np.argpartition(-draws, size)[:size]])
         scores, homes = Centres(chosen[-1], width).scores(sample)
         nearest = np.minimum(nearest, np.maximum(sizes + scores[np.arange(len(sample)), homes], 0))
-    return np.concatenate(chosen), float(np.median(nearest) / before) if before else 1.0
+    return np.concatenate(chosen)
 
 
 def improve_centres(sample: Array, width: int, centres: Array) -> Array:

@@ -12,12 +12,12 @@ from tonari.runtime.arrays import Array, round_up, spread_sample
 from tonari.search.scan import axes, cells, products, screens
 from tonari.search.scan.engine import Scan
 from tonari.search.scan.frame import BitFrame, Frame
+from tonari.search.scan.survey import Survey, survey
 
 _AXIS_COUNTS = (64, 128, 192, 256)
-# Cells are kept if the nearest centre is this much nearer, in squared distance, than any row.
-_CLUSTERED = 0.45
-# Cells leave about this share of rows to screen, in data that fills up to so many directions.
-_VISITED, _CLUSTERED_RANK = 0.4, 16
+# Cells pay below this `nearness`, and then leave about this share of the rows to screen.
+_CLUSTERED, _VISITED = 0.45, 0.4
+_FEWEST_CELLS = 8
 
 
 def float_product_ns() -> float:
@@ -57,7 +57,9 @@ def choose_screen(gauge: Any, width: int, in_bytes: bool = True) -> Any:
     return screens.ByteScreen(products.Avx2Dots() if isa == "avx2" else products.VnniDots())
 
 
-def _with_axes(frame: Frame, screen: Any, queries: int, seats: float, n_jobs: int | None) -> Frame:
+def _with_axes(
+    frame: Frame, seen: Survey, screen: Any, queries: int, seats: float, n_jobs: int | None
+) -> Frame:
     rows, width = len(frame.gauge.rows), frame.width
     counts = [count for count in _AXIS_COUNTS if 2 * count <= width]
 
@@ -66,16 +68,12 @@ def _with_axes(frame: Frame, screen: Any, queries: int, seats: float, n_jobs: in
         measuring = survivors * (40 + width * frame.gauge.rows.itemsize / 12)
         return float(turning + queries * (visited * rows * pair_ns(screen, count) + measuring))
 
-    visited = 1.0
-    if rows < 4096 or not counts or cost(counts[0], 4 * seats) > 0.7 * cost(width, 4 * seats):
-        return frame
-    sample = frame.rows(spread_sample(rows, 4096)).values
-    rank = axes.effective_rank(sample)
-    visited = _VISITED if rank < _CLUSTERED_RANK else 1.0
+    visited = _VISITED if seen.nearness < _CLUSTERED else 1.0
     plain = cost(width, 4 * seats)
     counts = [count for count in counts if cost(count, 6 * seats) < 0.75 * plain]
-    if rank > width / 8 or not counts:
+    if rows < 4096 or seen.rank > width / 8 or not counts:
         return frame
+    sample = frame.rows(spread_sample(rows, 4096)).values
     found = axes.principal_axes(sample[::2], counts[-1], n_jobs)
     crowds = axes.crowding(sample[1::2].copy(), found, counts, n_jobs)
     best, count = min(
@@ -84,17 +82,15 @@ def _with_axes(frame: Frame, screen: Any, queries: int, seats: float, n_jobs: in
     return frame.along(found[:count]) if best < plain else frame
 
 
-def _centres(frame: Frame, queries: int, n_jobs: int | None) -> Array:
+def _centres(frame: Frame, queries: int) -> Array:
     # More cells cost a float product per row each, and leave less of a panel filled.
     rows = len(frame.gauge.rows)
     count = int(min(math.sqrt(rows) / 2, rows / 256, queries / 16, 1024))
-    if count < 8:
+    if count < _FEWEST_CELLS:
         return _origin(frame)
     count = count // 64 * 64 or count
     sample = frame.rows(spread_sample(rows, 24 * count)).values
-    centres, nearness = cells.seed_centres(sample, frame.width, count)
-    if nearness > _CLUSTERED:
-        return _origin(frame)
+    centres = cells.seed_centres(sample, frame.width, count)
     for _ in range(3):
         centres = cells.improve_centres(sample, frame.width, centres)
     return centres
@@ -126,6 +122,10 @@ def plan_scan(gauge: Any, queries: int, seats: float, in_bytes: bool, n_jobs: in
         return _on_grid(frame, n_jobs)
     if not isinstance(gauge.norm, Squares):
         return Scan(screen, frame, _origin(frame), n_jobs)
+    if queries < 16 * _FEWEST_CELLS:
+        return Scan(screen, frame, _origin(frame), n_jobs)
+    seen = survey(frame)
     if in_bytes:
-        frame = _with_axes(frame, screen, queries, seats, n_jobs)
-    return Scan(screen, frame, _centres(frame, queries, n_jobs), n_jobs)
+        frame = _with_axes(frame, seen, screen, queries, seats, n_jobs)
+    centres = _centres(frame, queries) if seen.nearness < _CLUSTERED else _origin(frame)
+    return Scan(screen, frame, centres, n_jobs)

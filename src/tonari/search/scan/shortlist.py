@@ -10,7 +10,15 @@ import numpy as np
 from tonari.runtime.arrays import CACHE_LINE, Array
 from tonari.runtime.compiler import inlined
 from tonari.runtime.sorting import insert_pair, sort_pairs
-from tonari.runtime.vectors import load, lowest_bit, prefetch, smaller, smallest_of, splat, where
+from tonari.runtime.vectors import (
+    load,
+    lowest_bit,
+    nth_least,
+    prefetch,
+    smaller,
+    splat,
+    where,
+)
 from tonari.search.collector import Collector
 from tonari.search.scan.screens import FARTHEST, SLACK
 
@@ -76,11 +84,7 @@ def low_cut(values: Array, count: int, wanted: int) -> Any:
     for first in range(0, count, 16):
         present = (1 << min(16, count - first)) - 1
         least = where(present, smaller(least, load(values, first, 16)), least)
-    cut = smallest_of(least)
-    for _ in range(wanted - 1):
-        least = where(least <= cut, np.inf, least)
-        cut = smallest_of(least)
-    return cut
+    return nth_least(least, wanted)
 
 
 @inlined
