@@ -50,6 +50,9 @@ def configure(threads: int, cap: str | None) -> str:
         os.environ["OPENBLAS_CORETYPE"] = "Haswell"
 
     if cap == "avx2" and "avx512f" in flags:
+        # TONARI_ISA picks the screen; this holds the rest of our code to AVX2 as well.
+        os.environ["NUMBA_CPU_NAME"] = "haswell"
+        os.environ["NUMBA_CPU_FEATURES"] = "+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt"
         os.environ["FAISS_SIMD_LEVEL"] = "AVX2"
         os.environ["MKL_ENABLE_INSTRUCTIONS"] = "AVX2"
         os.environ["NPY_DISABLE_CPU_FEATURES"] = "X86_V4 AVX512_ICL AVX512_SPR"

@@ -39,9 +39,8 @@ def test_a_page_runs_from_top_to_bottom(page):
     blocks = list(BLOCK.finditer(text))
     assert len(blocks) == text.count("```python"), "an indented or unclosed block would go unrun"
     for block in blocks:
-        lines_before = "\n" * text.count(
-            "\n", 0, block.start(1)
-        )  # So tracebacks point at the page.
+        # Blank lines, so that tracebacks point at the right line of the page.
+        lines_before = "\n" * text.count("\n", 0, block.start(1))
         exec(compile(lines_before + block[1], page, "exec"), namespace)
 
 

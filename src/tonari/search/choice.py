@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+from tonari.columns.matrices import is_mapped
 from tonari.metrics.bits import Bits
 from tonari.metrics.gauges import NARROW, Angular
 from tonari.metrics.metric import Metric
@@ -27,6 +28,7 @@ ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
 # Up to this many columns a tree wins on any data.
 _ALWAYS_TREE = 6
 _TRIAL_ROWS = 4096
+_LARGE_MAP_BYTES = 1 << 30
 
 
 class Options(NamedTuple):
@@ -105,17 +107,22 @@ def _tree_wins(gauge: Any, job: Job) -> bool:
 
 def _tree(gauge: Any, job: Job, options: Options) -> Tree:
     tree = Tree(gauge, options.n_jobs)
-    tree.query_ns = 60 * _typical_seats(job) + 50 * min(
-        1.8 ** len(gauge.factors), len(gauge.rows) / 50
-    )
+    leaves = min(1.8 ** len(gauge.factors), len(gauge.rows) / 50)
+    tree.query_ns = 60 * _typical_seats(job) + 50 * leaves
     return tree
+
+
+def _must_stay_small(gauge: Any) -> bool:
+    """Rows in a large memory map may not fit in memory, so only the screen in bytes will do."""
+    return bool(gauge.rows.nbytes > _LARGE_MAP_BYTES and is_mapped(gauge.rows))
 
 
 def _scan(gauge: Any, job: Job, options: Options) -> Engine:
     """In bytes, unless so many rows survive them that floats would be faster."""
     (rows, width), seats = gauge.rows.shape, _typical_seats(job)
     scan = plan.plan_scan(gauge, job.queries, seats, True, options.n_jobs)
-    if job.queries >= 256 and isinstance(scan.screen, ByteScreen | GridScreen):
+    in_bytes = isinstance(scan.screen, ByteScreen | GridScreen)
+    if job.queries >= 256 and in_bytes and not _must_stay_small(gauge):
         wasted = _trial(scan, rows, job, stride=4) - seats * (2 + math.log(1 + rows / seats)) - 50
         if wasted * (30 + pair_ns(width)) > rows * width * plan.float_product_ns():
             scan = plan.plan_scan(gauge, job.queries, seats, False, options.n_jobs)
@@ -153,7 +160,7 @@ def choose_engine(gauge: Any, job: Job, options: Options) -> tuple[Engine, float
         return exhaustive, build_ns / exhaustive.query_ns
     if narrow and len(gauge.factors) <= _ALWAYS_TREE:
         return _tree(gauge, job, options), math.inf
-    if narrow and _tree_wins(gauge, job):
+    if narrow and not _must_stay_small(gauge) and _tree_wins(gauge, job):
         return _tree(gauge, job, options), math.inf
     return _scan(gauge, job, options), again
 

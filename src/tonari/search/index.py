@@ -92,8 +92,9 @@ class Index:
             self._queries_so_far += count
             job = Job(self._queries_so_far, request, lambda: self.prepare(probes()))
             if self._engine is None or self._queries_so_far >= self._choose_again_at:
+                self._engine = self._guessing = None  # Frees the old index before the new is built.
                 chosen = choose_engine(self._bound.gauge, job, self.options)
-                (self._engine, self._choose_again_at), self._guessing = chosen, None
+                self._engine, self._choose_again_at = chosen
             unweighted = self.weights is None and self._groups is None
             if not (unweighted and wants_guesses(self._engine, len(self), count, request)):
                 return self._engine

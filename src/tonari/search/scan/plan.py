@@ -70,7 +70,7 @@ def _with_axes(
 
     visited = _VISITED if seen.nearness < _CLUSTERED else 1.0
     plain = cost(width, 4 * seats)
-    counts = [count for count in counts if cost(count, 6 * seats) < 0.75 * plain]
+    counts = [count for count in counts if cost(count, 4 * seats) < 0.7 * plain]
     if rows < 4096 or seen.rank > width / 8 or not counts:
         return frame
     sample = frame.rows(spread_sample(rows, 4096)).values
