@@ -57,3 +57,7 @@ def has_wide_registers() -> bool:
     """Whether there are 32 registers of 512 bits. Some CPUs have them without VNNI."""
     capped = os.environ.get("TONARI_ISA", "").strip().lower() in ("avx2", "portable")
     return "avx512bw" in _features() and not capped
+
+
+def counts_bits_by_word() -> bool:
+    return has_wide_registers() and "avx512vpopcntdq" in _features()

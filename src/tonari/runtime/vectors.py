@@ -142,6 +142,8 @@ _define(operator.sub, _arithmetic("sub", "fsub"))
 _define(operator.mul, _arithmetic("mul", "fmul"))
 _define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 _define(operator.pow, lambda builder, a, b: _generic(builder, "pow", a, b))
+_define(operator.and_, lambda builder, a, b: builder.and_(a, b))
+_define(operator.rshift, lambda builder, a, b: builder.lshr(a, b))  # Shifts in zeros.
 _define(operator.xor, lambda builder, a, b: builder.xor(a, b))
 _define(abs, lambda builder, a: _generic(builder, "fabs", a))
 _define(operator.lt, _comparison("<"), compares=True)

@@ -47,7 +47,9 @@ def _has_bytes(width: int) -> bool:
 def choose_screen(gauge: Any, width: int, in_bytes: bool = True) -> Any:
     panel, isa = products.best_panel(), cpu.instruction_set()
     if isinstance(gauge, Bits):
-        return screens.BitScreen(products.DifferingBits(panel), gauge.columns, gauge.jaccard)
+        by_word = cpu.counts_bits_by_word()
+        product = (products.DifferingBits if by_word else products.DifferingBitsByByte)(panel)
+        return screens.BitScreen(product, gauge.columns, gauge.jaccard)
     if not isinstance(gauge.norm, Squares):
         return screens.TermScreen(products.FloatTerms(panel, gauge.norm), screens.kept_share(width))
     if not (in_bytes and _has_bytes(width)):

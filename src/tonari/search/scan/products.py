@@ -12,7 +12,7 @@ from tonari.runtime import bytedots as x86
 from tonari.runtime import cpu
 from tonari.runtime.arrays import Array, aligned_zeros, round_up
 from tonari.runtime.compiler import borrows, inlined, kernel, methods
-from tonari.runtime.vectors import Lanes, count_bits, load, multiply_add, splat, store
+from tonari.runtime.vectors import Lanes, count_bits, load, multiply_add, reinterpret, splat, store
 
 # Blocks of queries are padded to this many, which is what AMX takes at once.
 QUERY_PADDING = 32
@@ -50,10 +50,12 @@ def best_panel() -> WidePanel | NarrowPanel:
 
 
 @inlined
-def accumulate(product: Any, panel: Array, words: Array, first: int, zero: Any) -> Tile:
+def accumulate(
+    product: Any, panel: Array, words: Array, first: int, zero: Any, span: tuple[int, int]
+) -> Tile:
     a = b = c = d = product.panel.repeat(zero)
     w, x, y, z = words[first], words[first + 1], words[first + 2], words[first + 3]
-    for word in range(len(panel)):
+    for word in range(np.uint64(span[0]), np.uint64(span[1])):
         rows = product.panel.read(panel, (word, 0))
         a, b = product.step(a, rows, w[word], word), product.step(b, rows, x[word], word)
         c, d = product.step(c, rows, y[word], word), product.step(d, rows, z[word], word)
@@ -72,7 +74,7 @@ class VnniDots(NamedTuple):
         return x86.add_dots_vnni(sums, rows, query)
 
     def tile(self, panel: Array, words: Array, first: int, scratch: Array) -> Tile:
-        return accumulate(self, panel, words, first, np.int32(0))
+        return accumulate(self, panel, words, first, np.int32(0), (0, len(panel)))
 
 
 @methods
@@ -133,7 +135,7 @@ class FloatDots(NamedTuple):
         return multiply_add(rows, query, sums)
 
     def tile(self, panel: Array, words: Array, first: int, scratch: Array) -> Tile:
-        return accumulate(self, panel, words, first, np.float32(0))
+        return accumulate(self, panel, words, first, np.float32(0), (0, len(panel)))
 
 
 @methods
@@ -165,6 +167,31 @@ class DifferingBits(NamedTuple):
 
     def step(self, sums: Lanes, rows: Lanes, query: Any, word: int) -> Lanes:
         return sums + count_bits(rows ^ query)
+
+
+@inlined
+def _sum_of_bytes(lanes: Lanes) -> Lanes:
+    pairs = (lanes & 0x00FF00FF) + ((lanes >> 8) & 0x00FF00FF)
+    return (pairs & 0xFFFF) + (pairs >> 16)
+
+
+@methods
+class DifferingBitsByByte(NamedTuple):
+    """For CPUs that can count a byte's bits but not a word's. A byte has room for 31 words."""
+
+    panel: Any
+
+    def step(self, sums: Lanes, rows: Lanes, query: Any, word: int) -> Lanes:
+        return sums + reinterpret(count_bits(reinterpret(rows ^ query, np.uint8)), np.int32)
+
+    def tile(self, panel: Array, words: Array, first: int, scratch: Array) -> Tile:
+        a = b = c = d = self.panel.repeat(np.int32(0))
+        for start in range(0, len(panel), 31):
+            span = start, min(len(panel), start + 31)
+            w, x, y, z = accumulate(self, panel, words, first, np.int32(0), span)
+            a, b = a + _sum_of_bytes(w), b + _sum_of_bytes(x)
+            c, d = c + _sum_of_bytes(y), d + _sum_of_bytes(z)
+        return a, b, c, d
 
 
 @kernel
