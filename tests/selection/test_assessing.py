@@ -178,3 +178,64 @@ def test_scikit_learn_is_not_imported():
 def test_real_tables_with_no_options(shared_data, name, target, least):
     table = read_training(next((shared_data / "tables").glob(f"{name}.*")), target)
     assert assess(table.features, table.labels, Settings()).report.accuracy >= least
+
+
+def test_weights_count_in_the_votes_and_in_the_report():
+    X, y = blobs(150)
+    weights = np.where(y == 0, 4.0, 0.5)
+    found = assess(X, y, Settings(), Plan(()), sample_weight=weights)
+    right = np.empty(150, bool)
+    for rows in found.positions.reshape(5, -1):
+        model = fit(Settings(), *(np.delete(part, rows, axis=0) for part in (X, y, weights)))
+        right[rows] = model.predict(X[rows])[0] == y[rows]
+    assert found.report.accuracy == pytest.approx(np.average(right, weights=weights))
+    assert found.repeats.fresh_accuracy == found.report.accuracy
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_rows_of_no_weight_are_absent(grouped):
+    X, y = blobs(300)
+    weights, plan = np.random.default_rng(5).integers(3, size=300), Plan(too_far=0.05)
+    kept, groups = np.flatnonzero(weights), np.arange(300) // 3
+
+    def run(rows):
+        own = groups[rows] if grouped else None
+        return assess(X[rows], y[rows], Settings(), plan, groups=own, sample_weight=weights[rows])
+
+    whole, part = run(np.arange(300)), run(kept)
+    assert whole.to_dict() == part.to_dict()
+    assert [m.row for m in whole.mistakes()] == [kept[m.row] for m in part.mistakes()]
+
+
+def test_a_test_table_may_have_weights():
+    (X, y), (Q, truth) = blobs(150), blobs(60, seed=1)
+    weights = np.arange(60) % 3
+    found = assess(X, y, Settings(), test=(Q, truth, weights))
+    right = found.model.predict(Q)[0] == truth
+    assert found.report.accuracy == pytest.approx(np.average(right, weights=weights))
+    assert found.report.rows == 40
+    assert {(right[m.row], weights[m.row] > 0) for m in found.mistakes()} == {(False, True)}
+
+
+def test_k_is_sought_in_step_with_heavy_weights():
+    X, y = blobs(200)
+    k = tune(X, y, Settings())[0].settings.n_neighbors
+    assert tune(X, y, Settings(), sample_weight=1000)[0].settings.n_neighbors == 1000 * k > 1000
+    with pytest.raises(ValueError, match="counts copies"):
+        tune(X, y, Settings(), sample_weight=1 / 200)
+
+
+def test_thresholds_are_tuned_on_folds_among_related_rows():
+    (X, y), (Q, truth) = blobs(600), blobs(2000, seed=1)
+    groups, plan = np.repeat(np.arange(600), 2), Plan((), accuracy=0.75, too_far=0.05)
+    model, _ = tune(X[groups], y[groups], Settings(n_neighbors=15), plan, groups)
+    decision = model.decide(Q)
+    assert 0.01 < np.mean(decision.reasons == "too far") < 0.08
+    assert np.mean((decision.labels == truth)[~decision.rejected]) > 0.72
+
+
+def test_thresholds_are_tuned_on_folds_after_a_reduction():
+    settings = Settings(n_neighbors=1, reduce="kmeans", random_state=0)
+    model, _ = tune(*blobs(600), settings, Plan((), too_far=0.1))
+    assert len(model.corpus) == 12
+    assert model.decide(blobs(2000, seed=1)[0]).rejected.mean() == pytest.approx(0.1, abs=0.04)

@@ -122,3 +122,20 @@ def test_mismatched_input_is_refused():
         evaluate(KNeighborsClassifier().fit(X, np.c_[y, y]), X, y)
     with pytest.raises(TypeError, match="tonari classifier"):
         evaluate(object(), X, y)
+
+
+def test_weighted_shares_are_those_of_repeated_rows():
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.normal(size=(160, 2)), rng.integers(3, size=160), rng.integers(4, size=80)
+    model = KNeighborsClassifier(min_confidence=0.5).fit(X[80:], y[80:], weights)
+    copies = np.repeat(np.arange(80), weights)
+    weighted, plain = (
+        evaluate(model, X[:80], y[:80], weights),
+        evaluate(model, X[copies], y[copies]),
+    )
+    for name in ("accuracy", "coverage", "answered_accuracy", "baseline", "balanced_accuracy"):
+        assert getattr(weighted, name) == pytest.approx(getattr(plain, name))
+    for label, figures in plain.per_class.items():
+        assert weighted.per_class[label][1:4] == pytest.approx(figures[1:4])
+    assert np.ptp(weighted.interval) > np.ptp(plain.interval)
+    assert evaluate(model).accuracy == pytest.approx(model.score(None, y[80:], weights))

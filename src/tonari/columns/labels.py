@@ -177,3 +177,11 @@ def as_weights(sample_weight: Any, rows: int) -> Floats | None:
     if not (weights.min() >= 0 and weights.max() <= 1e100):
         raise ValueError("sample_weight counts copies of a row: it must lie between 0 and 1e100.")
     return None if (weights == 1).all() else weights
+
+
+def scoring_weights(sample_weight: Any, rows: int) -> Floats | None:
+    """Weights to average a score by."""
+    weights = as_weights(sample_weight, rows)
+    if weights is not None and not weights.any():
+        raise ValueError("Every sample_weight is zero, so there is nothing to score.")
+    return weights

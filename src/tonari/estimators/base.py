@@ -11,7 +11,7 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils.validation import validate_data
 
 from tonari import model as models
-from tonari.columns.labels import as_labels, as_weights, encode_labels
+from tonari.columns.labels import as_labels, encode_labels, scoring_weights
 from tonari.columns.schema import is_missing
 from tonari.model import Model, Queries, Settings
 from tonari.model.settings import VOTING_FIELDS
@@ -124,10 +124,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             encode_labels(labels)  # Refuses gaps and fractions, which would only count as wrong.
         if predicted.dtype == object:  # A `reject_label` such as pandas.NA cannot be compared.
             predicted[np.vectorize(is_missing)(predicted)] = None
-        right, weights = (truth == predicted).all(axis=1), as_weights(sample_weight, rows)
-        if weights is not None and not weights.any():
-            raise ValueError("Every sample_weight is zero, so there is nothing to score.")
-        return float(np.average(right, weights=weights))
+        right = (truth == predicted).all(axis=1)
+        return float(np.average(right, weights=scoring_weights(sample_weight, rows)))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a model file, which contains the training rows. `tonari.load` reads it."""

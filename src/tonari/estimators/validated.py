@@ -16,7 +16,7 @@ from tonari.model import Model, Queries, Settings
 from tonari.model.settings import check_count
 from tonari.runtime.arrays import Array, Floats
 from tonari.selection.choosing import Choice, Grid, choose
-from tonari.selection.folds import Split, assign_folds, group_codes, splits_of
+from tonari.selection.folds import Split, group_codes
 from tonari.selection.pool import Pool
 from tonari.selection.replay import candidates
 from tonari.selection.scoring import SCORERS, Trial
@@ -200,7 +200,7 @@ class KNeighborsClassifierCV(NearestMethods):
             folds = _GROUPED_FOLDS if cv is None else check_count("cv", cv)
             if min(folds, codes.max() + 1) < 2:
                 raise ValueError("Folds that keep groups whole need cv ≥ 2 and 2 groups or more.")
-            return splits_of(assign_folds(pool.codes, folds, seed, codes))
+            return pool.folds(folds, seed, codes)
         if isinstance(cv, Real) and not isinstance(cv, Integral):
             holder = model_selection.StratifiedShuffleSplit
             holder = holder if codes is None else model_selection.GroupShuffleSplit

@@ -74,7 +74,7 @@ def fit(
     if weights is not None and not weights.any():
         raise ValueError("Every sample_weight is zero, so there are no rows to learn from.")
     model = assemble(settings, schema, targets, rows, tags[:count], weights)
-    return model if settings.reduce is None else reduced(model, settings.reduce)
+    return reduced(model, settings.reduce)
 
 
 def reduction_of(model: Model, reduce: Any) -> Reduction:

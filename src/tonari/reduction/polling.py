@@ -38,6 +38,7 @@ def accuracy(voters: Corpus, judged: Corpus) -> float:
 def deal(tags: Array, hands: int, random: np.random.Generator) -> Array:
     """A hand for each row, at random but with every class spread evenly."""
     order = random.permutation(len(tags))
-    dealt = np.empty(len(tags), np.int64)
-    dealt[order[np.argsort(tags[order], kind="stable")]] = np.arange(len(tags)) % hands
+    keys = tags.astype(np.min_scalar_type(int(tags.max(initial=0))))  # Allows a radix sort.
+    dealt = np.empty(len(tags), np.int32)
+    dealt[order[np.argsort(keys[order], kind="stable")]] = np.arange(len(tags)) % hands
     return dealt

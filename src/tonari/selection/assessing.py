@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tonari.columns.labels import scoring_weights
 from tonari.model import Model, Queries, Settings
 from tonari.runtime.arrays import Array
 from tonari.selection.choosing import Choice
 from tonari.selection.display import percent, plain
 from tonari.selection.evaluation import Answers, Report, answers_of, label_codes, report_of
 from tonari.selection.explanation import Explanation, explain
-from tonari.selection.folds import Split, assign_folds, group_codes, splits_of
-from tonari.selection.pool import Pool
+from tonari.selection.folds import Split, group_codes
+from tonari.selection.pool import Pool, take
 from tonari.selection.tuning import Plan, has_choice, prepare, tune, tune_pool
 from tonari.voting.draws import draws_for
 
@@ -132,13 +133,37 @@ def _refit(pool: Pool, split: Split, made: Model | Settings) -> tuple[Model, Que
 
 
 def _outer_splits(pool: Pool, plan: Plan, groups: Array | None, nested: bool) -> list[Split]:
-    units, name = (len(pool), "rows") if groups is None else (int(groups.max()) + 1, "groups")
+    rows, own = len(pool.present), take(groups, pool.present)
+    units, name = (rows, "rows") if own is None else (len(np.unique(own)), "groups")
     if units < 2 + nested:
         raise ValueError(
             f"Evaluating without a test table takes at least {2 + nested} {name}, not {units}."
         )
-    wanted = None if len(pool) <= _EVERY_FOLD else min(len(pool) // plan.folds, _MOST_HELD_OUT)
-    return splits_of(assign_folds(pool.codes, plan.folds, plan.seed, groups), wanted, plan.seed)
+    wanted = None if rows <= _EVERY_FOLD else min(rows // plan.folds, _MOST_HELD_OUT)
+    return pool.folds(plan.folds, plan.seed, groups, wanted)
+
+
+def _on_fold(pool: Pool, split: Split, model: Model, prints: Array, with_margin: bool) -> _Round:
+    truth, weights = pool.codes[split.test], take(pool.weights, split.test)
+    answers = answers_of(model, pool.queries(model, split), truth, with_margin, weights)
+    again = partial(_refit, pool, split, model.settings if model.settings.reduce is None else model)
+    return _Round(split, answers, _among(prints[split.test], prints[split.train]), again)
+
+
+def _on_test_table(
+    model: Model, test: tuple[Any, ...], prints: Array, with_margin: bool
+) -> tuple[tuple[Any, ...], _Round]:
+    """The report's labels, and the one round. `prints` are those of the training rows."""
+    queries = model.queries(test[0])
+    labels, truth = label_codes(model.classes, test[1], queries.rows.shape[0])
+    weights = scoring_weights(test[2] if test[2:] else None, len(truth))
+    split = Split(None, np.arange(len(truth)))
+    if weights is not None and not weights.all():
+        split = Split(None, np.flatnonzero(weights))
+        queries, truth, weights = queries.select(split.test), truth[split.test], weights[split.test]
+    answers = answers_of(model, queries, truth, with_margin, weights)
+    copied = _among(draws_for(queries.rows, 0), prints)
+    return labels, _Round(split, answers, copied, lambda: (model, queries))
 
 
 def _describe(
@@ -163,56 +188,49 @@ def assess(
     settings: Settings,
     plan: Plan | None = None,
     *,
-    test: tuple[Any, Any] | None = None,
+    test: tuple[Any, ...] | None = None,
     groups: Any = None,
+    sample_weight: Any = None,
     order: Sequence[Any] | None = None,
     with_margin: bool = False,
 ) -> Assessment:
     """Choose what the plan leaves open, and measure the result on rows that had no part in it.
 
-    `test` is a table and its labels; without one, folds are held out. Rows with equal `groups` stay
-    in one fold. `order` lists the classes as the report should. `with_margin` adds the margin to
-    the report's curves, at the cost of a second search.
+    `test` is a table, its labels and perhaps its weights; without one, folds are held out. Rows
+    with equal `groups` stay in one fold. `sample_weight` counts in the votes, the choice and the
+    report. `order` lists the classes as the report should. `with_margin` adds the margin to the
+    report's curves, at the cost of a second search.
     """
     plan = plan or Plan()
-    pool, settings = prepare(X, y, settings, plan)
+    pool, settings = prepare(X, y, settings, plan, sample_weight)
     groups = None if groups is None else group_codes(groups, len(pool))
     nested = has_choice(settings, plan) or plan.accuracy is not None or plan.too_far is not None
     splits = _outer_splits(pool, plan, groups, nested) if test is None else []
     model, choice = tune_pool(pool, settings, plan, groups)
     # Equal rows draw alike, and among a million others two do about once in 30 million tables.
     prints, labels = draws_for(pool.rows, 0), tuple(pool.classes.tolist())
-    rounds, rare = [], []
+    rounds, rare, present = [], [], pool.present
     for split in splits:
         assert split.train is not None
-        inner = None if groups is None else groups[split.train]
-        own = tune_pool(pool.subset(split.train), settings, plan, inner)[0]
-        answers = answers_of(own, pool.queries(own, split), pool.codes[split.test], with_margin)
-        again = partial(_refit, pool, split, own.settings if settings.reduce is None else own)
-        rounds.append(
-            _Round(split, answers, _among(prints[split.test], prints[split.train]), again)
-        )
+        own = tune_pool(pool.subset(split.train), settings, plan, take(groups, split.train))[0]
+        rounds.append(_on_fold(pool, split, own, prints, with_margin))
     if test is None:
-        validation, method = _describe(rounds, len(pool), plan, groups is not None, nested)
-        rare = pool.classes[np.bincount(pool.codes) < min(plan.folds, len(pool))].tolist()
+        validation, method = _describe(rounds, len(present), plan, groups is not None, nested)
+        sizes = np.bincount(pool.codes[present], minlength=len(labels))
+        rare = pool.classes[sizes < min(plan.folds, len(present))].tolist()
     else:
-        queries = model.queries(test[0])
-        labels, truth = label_codes(pool.classes, test[1], queries.rows.shape[0])
-        answers = answers_of(model, queries, truth, with_margin)
-        copied = _among(draws_for(queries.rows, 0), prints)
-        rounds = [
-            _Round(Split(None, np.arange(len(truth))), answers, copied, lambda: (model, queries))
-        ]
+        labels, only = _on_test_table(model, test, prints[present], with_margin)
+        rounds.append(only)
         chosen = "; the settings were chosen on the training rows alone" * nested
         validation, method = "test table", f"Measured on the test table{chosen}."
 
     joined = Answers(*map(np.concatenate, zip(*(one.answers for one in rounds), strict=True)))
     report = report_of(model, labels, joined)
     report = report if order is None else report.ordered(order)
-    fresh = report.correct[~np.concatenate([one.copied for one in rounds])]
-    repeated = int(np.count_nonzero(np.diff(np.sort(prints)) == 0))
-    accuracy = float(fresh.mean()) if len(fresh) else np.nan
-    repeats = Repeats(repeated, report.rows - len(fresh), len(fresh), accuracy)
+    fresh = ~np.concatenate([one.copied for one in rounds])
+    repeated = int(np.count_nonzero(np.diff(np.sort(prints[present])) == 0))
+    accuracy = report.share(report.correct, fresh)
+    repeats = Repeats(repeated, int((~fresh).sum()), int(fresh.sum()), accuracy)
     positions = np.concatenate([one.split.test for one in rounds])
     return Assessment(
         model, choice, report, positions, validation, method, repeats, tuple(rare), rounds

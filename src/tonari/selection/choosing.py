@@ -117,17 +117,13 @@ def _run(
     for at, split in enumerate(splits):
         began = time.perf_counter()
         model = pool.subset(split.train).fit(settings)
-        fitted, queries, census = (
-            time.perf_counter(),
-            pool.queries(model, split),
-            model.corpus.census,
-        )
+        fitted = time.perf_counter()
+        queries, census = pool.queries(model, split), model.corpus.census
         whole = model if split.train is None else whole
         seats = min(seats, census.total - census.heaviest * (split.train is None))
         if ks := [k for k in grid.n_neighbors if fills(seats, k)]:
-            scores[: len(ks), :, at] = scorer(
-                Trial(pool, split, model, queries, ks, grid.weights)
-            ).T
+            trial = Trial(pool, split, model, queries, ks, grid.weights)
+            scores[: len(ks), :, at] = scorer(trial).T
         seconds[at] = fitted - began, time.perf_counter() - fitted
     return _Run(scores, seconds, whole, seats)
 
@@ -189,7 +185,8 @@ def choose(
 def _why_unscored(pool: Pool, grid: Grid, seats: float) -> str:
     if fills(seats, k := grid.n_neighbors[0]):
         return "The scorer gave NaN for every candidate, so none can be chosen."
+    copies = " sample_weight counts copies of a row." * (pool.weights is not None)
     return (
         f"n_neighbors is at least {k}, but once rows are held out to score it, only {seats:.10g} "
-        f"training rows are left to vote (n_samples = {len(pool)})."
+        f"training rows are left to vote (n_samples = {len(pool)}).{copies}"
     )

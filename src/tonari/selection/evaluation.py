@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari.columns.labels import as_labels, encode_labels
+from tonari.columns.labels import as_labels, encode_labels, scoring_weights
 from tonari.model import Model, Queries
 from tonari.runtime.arrays import Array, Floats
 from tonari.runtime.lazy import cached_property
@@ -44,6 +44,7 @@ class Answers(NamedTuple):
     reasons: Array  # Positions in REASONS.
     rejected: Array
     majority: Array  # The commonest class among the training rows.
+    weights: Floats
 
 
 def _share(part: Any, whole: Any) -> float:
@@ -53,6 +54,8 @@ def _share(part: Any, whole: Any) -> float:
 @dataclass(frozen=True, eq=False, repr=False)
 class Report(Displayed):
     """The result of `evaluate`. It prints as tables, and `to_dict` gives it in JSON's types.
+
+    Under sample weights, every share is one of weight. Counts and the confusion matrix are of rows.
 
     Attributes
     ----------
@@ -76,14 +79,21 @@ class Report(Displayed):
         """For each row. A rejected row is not a correct one."""
         return (self.answers.winners == self.answers.truth) & ~self.answers.rejected  # type: ignore[no-any-return]
 
+    def share(self, flags: Array, among: Array | slice = slice(None)) -> float:
+        """The share of some rows' weight that is flagged. NaN if they have none."""
+        weights = self.answers.weights[among]
+        return _share(weights[flags[among]].sum(), weights.sum())
+
     @property
     def accuracy(self) -> float:
-        return float(self.correct.mean())
+        return self.share(self.correct)
 
     @property
     def interval(self) -> tuple[float, float]:
         """A 95% confidence interval for the accuracy, by Wilson's method."""
-        low, high = wilson(self.accuracy, self.rows, _Z_95)
+        weights = self.answers.weights / self.answers.weights.max()
+        rows = weights.sum() ** 2 / np.square(weights).sum()  # So many equal rows say as much.
+        low, high = wilson(self.accuracy, rows, _Z_95)
         return min(float(low), self.accuracy), max(float(high), self.accuracy)
 
     @property
@@ -93,11 +103,11 @@ class Report(Displayed):
     @property
     def coverage(self) -> float:
         """The share of rows that were answered."""
-        return (self.rows - self.rejected) / self.rows
+        return self.share(~self.answers.rejected)
 
     @property
     def answered_accuracy(self) -> float:
-        return _share(self.correct.sum(), self.rows - self.rejected)
+        return self.share(self.correct, ~self.answers.rejected)
 
     @property
     def reasons(self) -> dict[str, int]:
@@ -113,7 +123,7 @@ class Report(Displayed):
     @property
     def baseline(self) -> float:
         """The accuracy of always giving the commonest class among the training rows."""
-        return float((self.answers.truth == self.answers.majority).mean())
+        return self.share(self.answers.truth == self.answers.majority)
 
     @property
     def columns(self) -> tuple[Any, ...]:
@@ -139,20 +149,27 @@ class Report(Displayed):
 
     @cached_property
     def per_class(self) -> dict[Any, ClassFigures]:
-        truth, rejected = self.answers.truth, self.answers.rejected
-        codes = truth, truth[self.correct], self.answers.winners[~rejected], truth[rejected]
-        counts = (np.bincount(some, minlength=len(self.labels)).tolist() for some in codes)
+        answers, size = self.answers, len(self.labels)
+        truth, rejected, weights = answers.truth, answers.rejected, answers.weights
+        sums = (
+            np.bincount(truth, minlength=size),
+            np.bincount(truth[rejected], minlength=size),
+            np.bincount(truth, weights, size),
+            np.bincount(truth[self.correct], weights[self.correct], size),
+            np.bincount(answers.winners[~rejected], weights[~rejected], size),
+        )
+        lists = (values.tolist() for values in sums)
         return {
             label: ClassFigures(
-                rows, _share(hits, rows), _share(hits, given), _share(2 * hits, rows + given), out
+                rows, _share(hits, held), _share(hits, given), _share(2 * hits, held + given), out
             )
-            for label, rows, hits, given, out in zip(self.labels, *counts, strict=True)
+            for label, rows, out, held, hits, given in zip(self.labels, *lists, strict=True)
         }
 
     @property
     def balanced_accuracy(self) -> float:
         """The mean recall of the classes that have rows."""
-        return float(np.mean([one.recall for one in self.per_class.values() if one.rows]))
+        return float(np.nanmean([one.recall for one in self.per_class.values()]))
 
     @cached_property
     def curves(self) -> dict[str, CoverageCurve]:
@@ -162,7 +179,7 @@ class Report(Displayed):
         answerable &= ~answers.undefined
         figures = {"confidence": answers.confidence, "margin": answers.margin}
         return {
-            name: coverage_curve(values, right, answerable)
+            name: coverage_curve(values, right, answerable, answers.weights)
             for name, values in figures.items()
             if not np.isnan(values[answerable]).any()
         }
@@ -199,6 +216,8 @@ class Report(Displayed):
             f"Accuracy {percent(self.accuracy)} on {self.rows:,} rows (95% interval {low} to "
             f"{high}). Always giving the commonest class scores {percent(self.baseline)}."
         ]
+        if np.ptp(self.answers.weights):
+            lines.append("Rows count by their weight, except in counts and the confusion matrix.")
         if self.rejects:
             why = ", ".join(f"{count:,} {reason}" for reason, count in self.reasons.items())
             right = f", {percent(self.answered_accuracy)} of them correctly" * (self.coverage > 0)
@@ -280,13 +299,18 @@ def label_codes(classes: Array, y: Any, rows: int) -> tuple[tuple[Any, ...], Arr
     return tuple(place), np.array(moved, np.int32)[codes]
 
 
-def answers_of(model: Model, queries: Queries, truth: Array, with_margin: bool = True) -> Answers:
+def answers_of(
+    model: Model,
+    queries: Queries,
+    truth: Array,
+    with_margin: bool = True,
+    weights: Floats | None = None,
+) -> Answers:
     evidence: Evidence = model.evidence(queries, with_margin=with_margin)
     reasons, rejected = judge(evidence, model.settings.thresholds)
     majority = np.full(len(truth), model.class_totals().argmax(), np.int32)
-    return Answers(
-        truth, **evidence._asdict(), reasons=reasons, rejected=rejected, majority=majority
-    )
+    weights = np.ones(len(truth)) if weights is None else weights
+    return Answers(truth, *evidence, reasons, rejected, majority, weights)
 
 
 def report_of(model: Model, labels: tuple[Any, ...], answers: Answers) -> Report:
@@ -294,7 +318,7 @@ def report_of(model: Model, labels: tuple[Any, ...], answers: Answers) -> Report
     return Report(labels[: len(model.classes)], labels, answers, rejects)
 
 
-def evaluate(model: Any, X: Any = None, y: Any = None) -> Report:
+def evaluate(model: Any, X: Any = None, y: Any = None, sample_weight: Any = None) -> Report:
     """Measure a fitted classifier on labelled rows that it was not trained on.
 
     Parameters
@@ -302,6 +326,7 @@ def evaluate(model: Any, X: Any = None, y: Any = None) -> Report:
     model : a fitted tonari classifier
     X : rows to classify, or None for leave-one-out on the training rows
     y : their true labels. For leave-one-out they default to the training labels.
+    sample_weight : how much each row counts. For leave-one-out, by default its training weight.
 
     Examples
     --------
@@ -319,4 +344,6 @@ def evaluate(model: Any, X: Any = None, y: Any = None) -> Report:
     single_output(model, "evaluate")
     y = model.classes[model.corpus.tags] if X is None and y is None else y
     labels, truth = label_codes(model.classes, y, queries.rows.shape[0])
-    return report_of(model, labels, answers_of(model, queries, truth))
+    own = X is None and sample_weight is None
+    weights = model.corpus.weights if own else scoring_weights(sample_weight, len(truth))
+    return report_of(model, labels, answers_of(model, queries, truth, weights=weights))

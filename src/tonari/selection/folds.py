@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tonari.columns.labels import as_labels, encode_labels
+from tonari.reduction.polling import deal
 from tonari.runtime.arrays import Array
 
 # So many of the largest groups are placed one at a time. The rest are small enough to be dealt.
@@ -22,23 +23,12 @@ def group_codes(groups: Any, rows: int) -> Array:
     """Each row's group as a number from 0."""
     try:
         names = as_labels(groups, rows).reshape(rows)
-        if (
-            names.dtype.kind == "f" and not np.isnan(names).any()
-        ):  # Unlike labels, may be fractions.
+        fractional = names.dtype.kind == "f"  # Unlike labels, groups may be.
+        if fractional and not np.isnan(names).any():
             return np.unique(names, return_inverse=True)[1]
         return encode_labels(names)[1]
     except ValueError as error:
         raise ValueError(f"groups must name one group for each of the {rows} rows.") from error
-
-
-def _deal(codes: Array, folds: int, rng: np.random.Generator) -> Array:
-    """Like cards: class after class, in a shuffled order, to each fold in turn."""
-    order = rng.permutation(len(codes))
-    keys = codes.astype(np.min_scalar_type(int(codes.max(initial=0))))  # Allows a radix sort.
-    order = order[np.argsort(keys[order], kind="stable")]
-    fold_of = np.empty(len(codes), np.int32)
-    fold_of[order] = np.arange(len(codes), dtype=np.int32) % folds
-    return fold_of
 
 
 def _place_groups(codes: Array, groups: Array, folds: int, rng: np.random.Generator) -> Array:
@@ -48,7 +38,7 @@ def _place_groups(codes: Array, groups: Array, folds: int, rng: np.random.Genera
     large, small = order[:_PLACED_GROUPS], order[_PLACED_GROUPS:]
     fold_of, some_class = np.empty((2, len(sizes)), np.int32)
     some_class[groups] = codes
-    fold_of[small] = _deal(some_class[small], folds, rng)
+    fold_of[small] = deal(some_class[small], folds, rng)
     members, ends = np.argsort(groups, kind="stable"), np.cumsum(sizes)
     held, rows = np.zeros((folds, len(totals))), np.zeros(folds)
     for group in large:  # To the fold that so far holds the least of this group's classes.
@@ -64,7 +54,7 @@ def assign_folds(codes: Array, folds: int, seed: int, groups: Array | None = Non
     """Each row's fold, given its class. With few rows or groups there are fewer folds."""
     rng = np.random.default_rng(seed)
     if groups is None:
-        return _deal(codes, folds, rng)
+        return deal(codes, folds, rng)
     return _place_groups(codes, np.unique(groups, return_inverse=True)[1], folds, rng)
 
 

@@ -10,15 +10,21 @@ from tonari import model as models
 from tonari.columns.matrices import as_array, as_csr, is_sparse, take_rows
 from tonari.columns.schema import Schema
 from tonari.model import Model, Queries, Settings
+from tonari.model.fitting import reduced
 from tonari.model.targets import Targets
 from tonari.runtime.arrays import Array, Floats, Matrix
-from tonari.selection.folds import Split
+from tonari.selection.folds import Split, assign_folds, splits_of
 
 
 def single_output(model: Model, purpose: str) -> Model:
     if (outputs := len(model.targets.classes)) > 1:
         raise ValueError(f"{purpose} needs one label for each row, but y has {outputs} outputs.")
     return model
+
+
+def take(values: Array | None, rows: Array) -> Array | None:
+    """Some rows' weights or groups, if there are any."""
+    return None if values is None else values[rows]
 
 
 def _rows_of(X: Any, rows: Array) -> Any:
@@ -72,6 +78,11 @@ class Pool:
     def classes(self) -> Array:
         return self.targets.classes[0]
 
+    @property
+    def present(self) -> Array:
+        """The positions of the rows that have any weight."""
+        return np.arange(len(self)) if self.weights is None else np.flatnonzero(self.weights)
+
     def subset(self, rows: Array | None) -> "Pool":
         if rows is None:
             return self
@@ -82,16 +93,24 @@ class Pool:
             schema=Schema(len(rows)) if self.pairwise else self.schema,
             rows=take_rows(matrix, np.arange(len(rows)) if self.pairwise else rows),
             codes=self.codes[rows],
-            weights=None if self.weights is None else self.weights[rows],
+            weights=take(self.weights, rows),
         )
 
     def fit(self, settings: Settings) -> Model:
         """Scaling, and any reduction, are learned from these rows alone."""
-        if settings.reduce is None:
-            stored = self.rows, self.codes, self.weights
-            return models.assemble(settings, self.schema, self.targets, *stored, seed=self.seed)
-        X = self.X if self.origins is None else _rows_of(self.X, self.origins)
-        return models.fit(settings, X, self.classes[self.codes], self.weights, self.classes)
+        stored = self.rows, self.codes, self.weights
+        model = models.assemble(settings, self.schema, self.targets, *stored, seed=self.seed)
+        return reduced(model, settings.reduce)
+
+    def folds(
+        self, count: int, seed: int, groups: Array | None, wanted: int | None = None
+    ) -> list[Split]:
+        """Stratified splits of the rows that have weight: all, or enough to hold out `wanted`."""
+        rows = self.present
+        fold_of = assign_folds(self.codes[rows], count, seed, take(groups, rows))
+        if not fold_of.any():
+            raise ValueError("Holding rows out needs at least two rows, or two groups.")
+        return [Split(rows[train], rows[test]) for train, test in splits_of(fold_of, wanted, seed)]
 
     def held_out(self, split: Split) -> Any:
         """The test rows in the form that the user gave them."""
@@ -104,6 +123,6 @@ class Pool:
         if split.train is None:
             everyone = model.queries(None)
             return everyone if len(split.test) == len(self) else everyone.select(split.test)
-        if self.pairwise or model.settings.reduce is not None:  # The model has its own schema.
+        if self.pairwise:
             return model.queries(self.held_out(split))
         return Queries(self.rows[split.test])

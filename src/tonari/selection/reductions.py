@@ -17,8 +17,8 @@ from tonari.reduction.recipes import describe
 from tonari.runtime.arrays import Array, Floats
 from tonari.selection.display import Block, Displayed, Table, percent
 from tonari.selection.evaluation import answers_of, label_codes, report_of
-from tonari.selection.folds import assign_folds, group_codes, splits_of
-from tonari.selection.pool import Pool
+from tonari.selection.folds import group_codes
+from tonari.selection.pool import Pool, take
 from tonari.selection.tuning import Plan, tune_pool
 
 ALL_ROWS = "all rows"
@@ -95,13 +95,10 @@ class Exam(NamedTuple):
 def fold_exams(pool: Pool, settings: Settings, plan: Plan, groups: Any = None) -> Iterator[Exam]:
     """Whatever the plan leaves open is chosen again from each fold's training rows."""
     codes = None if groups is None else group_codes(groups, len(pool))
-    folds = assign_folds(pool.codes, plan.folds, plan.seed, codes)
-    if not folds.any():
-        raise ValueError("Holding rows out needs at least two rows, or two groups.")
-    for split in splits_of(folds, _HELD_OUT, plan.seed):
-        own = None if codes is None else codes[split.train]
-        model = tune_pool(pool.subset(split.train), settings, plan, own)[0]
-        weights = None if pool.weights is None else pool.weights[split.test]
+    for split in pool.folds(plan.folds, plan.seed, codes, _HELD_OUT):
+        assert split.train is not None
+        model = tune_pool(pool.subset(split.train), settings, plan, take(codes, split.train))[0]
+        weights = take(pool.weights, split.test)
         yield Exam(model, pool.queries(model, split), pool.codes[split.test], weights)
 
 
@@ -141,9 +138,8 @@ def _sit(exam: Exam, method: Any) -> tuple[Model, tuple[float, ...]]:
         warnings.simplefilter("ignore", ReductionWarning)  # It would be about one fold's rows.
         model = reduced(exam.model, method)
     seconds = time.perf_counter() - began
-    answers = answers_of(model, exam.queries, exam.truth, with_margin=False)
-    right = report_of(model, tuple(model.classes), answers).correct
-    weights = np.ones(len(right)) if exam.weights is None else exam.weights
+    answers = answers_of(model, exam.queries, exam.truth, False, exam.weights)
+    right, weights = report_of(model, tuple(model.classes), answers).correct, answers.weights
     sizes = len(model.corpus), len(exam.model.corpus)
     return model, (*sizes, weights[right].sum(), weights.sum(), seconds)
 

@@ -9,7 +9,7 @@ import numpy as np
 from tonari.model import Model, Queries, Settings
 from tonari.runtime.arrays import Array, Floats
 from tonari.selection.folds import Split
-from tonari.selection.pool import Pool
+from tonari.selection.pool import Pool, take
 from tonari.voting.rejection import Evidence, judge
 from tonari.voting.rule import Rule
 from tonari.voting.tally import Outcome
@@ -33,7 +33,7 @@ class Trial(NamedTuple):
 
     @property
     def weights(self) -> Floats | None:
-        return None if self.pool.weights is None else self.pool.weights[self.split.test]
+        return take(self.pool.weights, self.split.test)
 
     @property
     def rules(self) -> list[Rule]:

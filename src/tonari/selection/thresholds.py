@@ -59,7 +59,7 @@ def _widest_cut(
         best, seen, coverage = attainable
         raise ValueError(
             f"No threshold gives accuracy={target:g} on the answered rows. The best attainable is "
-            f"{math.floor(best * 1e4) / 1e4:g}, answering {coverage:.1%} of rows: leave-one-out "
+            f"{math.floor(best * 1e4) / 1e4:g}, answering {coverage:.1%} of rows: validation "
             f"scores {seen:.2%} on those, less an allowance for chance that more rows would shrink."
         )
     _, name, threshold = max(cuts)
@@ -74,12 +74,13 @@ def tune_rejection(
     model: Model,
     accuracy: float | None = None,
     too_far: float | None = None,
-    leave_one_out: Callable[[Model, bool], Evidence] = own_evidence,
+    held_out: Callable[[Model, bool], Evidence] = own_evidence,
 ) -> dict[str, Any]:
     """The settings to change, as `Model.changed` takes them.
 
     `too_far` gives `max_distance`. `accuracy` gives whichever of `min_margin` and `min_confidence`
-    answers more rows, and clears the other. Other grounds for rejection still apply.
+    answers more rows, and clears the other. Other grounds for rejection still apply. `held_out`
+    gives the evidence on each training row, with margins if asked: by default, by leave-one-out.
     """
     if accuracy is None and too_far is None:
         raise ValueError("State a target: accuracy (such as 0.99), too_far (such as 0.01) or both.")
@@ -89,7 +90,7 @@ def tune_rejection(
     # The distance to the nearest row is the same at any k.
     plain = model.changed(min_confidence=None, min_margin=None)
     plain = plain.changed(n_neighbors=1) if accuracy is None else plain
-    evidence = leave_one_out(plain, accuracy is not None)
+    evidence = held_out(plain, accuracy is not None)
     changes: dict[str, Any] = {}
     if too_far is not None:
         changes["max_distance"] = _usual_reach(evidence, model.corpus.weights, too_far)

@@ -1,7 +1,8 @@
 """A good model for a table, with whatever the user left open chosen from the data."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from tonari.columns.schema import Schema
 from tonari.model import Model, Settings
 from tonari.runtime.arrays import Array
 from tonari.selection.choosing import Choice, Grid, choose
-from tonari.selection.folds import Split, assign_folds, group_codes, sample, splits_of
+from tonari.selection.folds import Split, group_codes, sample
 from tonari.selection.pool import Pool
 from tonari.selection.thresholds import tune_rejection
+from tonari.voting.rejection import Evidence
 
 AUTO = frozenset({"metric", "n_neighbors", "scale", "weights"})
 # Accuracy changes with the ratio of two ks, not their difference, so close large ks add only noise.
@@ -45,20 +47,29 @@ class Plan:
             raise ValueError("There must be 2 folds or more, and the seed must not be negative.")
 
 
-def prepare(X: Any, y: Any, settings: Settings, plan: Plan) -> tuple[Pool, Settings]:
+def prepare(
+    X: Any, y: Any, settings: Settings, plan: Plan, sample_weight: Any = None
+) -> tuple[Pool, Settings]:
     """The rows, and the settings with Gower's distance if it is left open and they need it."""
     if "metric" in plan.auto and not is_sparse(X):
         schema, matrix = Schema.learn(X, allow_text=True)
         if schema.categories or np.isnan(matrix.min()):
             settings = replace(settings, metric="gower")
-    return Pool.learn(settings, X, y), settings
+    return Pool.learn(settings, X, y, sample_weight), settings
 
 
-def grid_for(rows: int, settings: Settings, plan: Plan) -> Grid:
+def _ks_for(pool: Pool) -> list[int]:
+    """k counts copies, so under heavy weights each k is stretched to reach as many rows."""
+    rows = len(pool.present)
+    stretch = 1 if pool.weights is None else np.clip(pool.weights.sum() / rows, 1, 2**56)
+    return sorted({1, *(round(k * stretch) for k in _KS if k * k <= 2 * rows)})
+
+
+def grid_for(ks: Sequence[int], settings: Settings, plan: Plan) -> Grid:
     fixed = Grid([settings.metric], [settings.n_neighbors], [settings.scale], [settings.weights])
     unitless = settings.distance.name in ("gower", "hamming", "haversine", "jaccard", "precomputed")
     options: dict[str, Any] = {
-        "n_neighbors": [k for k in _KS if k * k <= 2 * rows],
+        "n_neighbors": ks,
         "scale": [None] if unitless else [None, "standard"],
         "weights": ["uniform", "distance"],
     }
@@ -66,16 +77,40 @@ def grid_for(rows: int, settings: Settings, plan: Plan) -> Grid:
 
 
 def has_choice(settings: Settings, plan: Plan) -> bool:
-    return any(len(values) > 1 for values in grid_for(_MOST_SCORED, settings, plan))
+    return any(len(values) > 1 for values in grid_for(_KS, settings, plan))
 
 
 def _splits(pool: Pool, settings: Settings, plan: Plan, groups: Array | None) -> list[Split]:
-    wanted = min(max(len(pool) // 16, _FEWEST_SCORED), _MOST_SCORED)
+    rows = pool.present
+    wanted = min(max(len(rows) // 16, _FEWEST_SCORED), _MOST_SCORED)
     if groups is None and settings.reduce is None:
-        return [Split(None, sample(np.arange(len(pool)), wanted, plan.seed))]
+        return [Split(None, sample(rows, wanted, plan.seed))]
     if groups is not None and groups.min() == groups.max():
         raise ValueError("Settings cannot be chosen from one group: give k, weights and scale.")
-    return splits_of(assign_folds(pool.codes, plan.folds, plan.seed, groups), wanted, plan.seed)
+    return pool.folds(plan.folds, plan.seed, groups, wanted)
+
+
+def _fold_evidence(
+    pool: Pool, splits: list[Split], reduce: Any, model: Model, with_margin: bool
+) -> Evidence:
+    """Each row as the other folds see it. A row of no weight is in no fold, and gets any values."""
+    parts = []
+    for split in splits:
+        own = pool.subset(split.train).fit(replace(model.settings, reduce=reduce))
+        parts.append(own.evidence(pool.queries(own, split), with_margin=with_margin))
+    tested, places = np.concatenate([split.test for split in splits]), np.zeros(len(pool), np.int64)
+    places[tested] = np.arange(len(tested))
+    return Evidence(*(np.concatenate(field)[places] for field in zip(*parts, strict=True)))
+
+
+def _thresholds(pool: Pool, model: Model, plan: Plan, groups: Array | None) -> dict[str, Any]:
+    """By folds where leave-one-out would flatter: among related rows, or after a reduction."""
+    reduce = model.settings.reduce
+    if groups is None and reduce is None:
+        return tune_rejection(model, plan.accuracy, plan.too_far)
+    whole = model if reduce is None else pool.fit(replace(model.settings, reduce=None))
+    by_folds = partial(_fold_evidence, pool, pool.folds(plan.folds, plan.seed, groups), reduce)
+    return tune_rejection(whole, plan.accuracy, plan.too_far, by_folds)
 
 
 def tune_pool(
@@ -88,29 +123,32 @@ def tune_pool(
         limits = {name: getattr(settings, name) for name in off}
         ties = "nearest" if settings.vote_ties == "reject" else settings.vote_ties
         answering = replace(settings, vote_ties=ties, **off)
-        grid, splits = grid_for(len(pool), settings, plan), _splits(pool, settings, plan, groups)
+        grid, splits = (
+            grid_for(_ks_for(pool), settings, plan),
+            _splits(pool, settings, plan, groups),
+        )
         model, choice = choose(pool, answering, grid, splits)
         model = model.changed(vote_ties=settings.vote_ties, **limits)
     else:
         model = pool.fit(settings)
     if plan.accuracy is not None or plan.too_far is not None:
-        if groups is not None:
-            raise ValueError(
-                "Thresholds are tuned by leave-one-out, which related rows would flatter. With "
-                "groups, set the thresholds themselves."
-            )
-        model = model.changed(**tune_rejection(model, plan.accuracy, plan.too_far))
+        model = model.changed(**_thresholds(pool, model, plan, groups))
     return model, choice
 
 
 def tune(
-    X: Any, y: Any, settings: Settings, plan: Plan | None = None, groups: Any = None
+    X: Any,
+    y: Any,
+    settings: Settings,
+    plan: Plan | None = None,
+    groups: Any = None,
+    sample_weight: Any = None,
 ) -> tuple[Model, Choice | None]:
     """The model of all the rows, and the scores behind it unless there was nothing to choose.
 
     Those scores picked the winner, so they flatter it. `assess` gives an honest figure.
     """
     plan = plan or Plan()
-    pool, settings = prepare(X, y, settings, plan)
+    pool, settings = prepare(X, y, settings, plan, sample_weight)
     codes = None if groups is None else group_codes(groups, len(pool))
     return tune_pool(pool, settings, plan, codes)
