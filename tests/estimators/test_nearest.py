@@ -190,3 +190,11 @@ def test_a_weighting_function_that_gives_no_weights(function):
 def test_bad_radius_options(params, message):
     with pytest.raises(ValueError, match=message):
         RadiusNeighborsClassifier(**params).fit(X, y)
+
+
+@pytest.mark.parametrize(("weights", "share"), [("distance", 2 / 3), ("inverse_square", 0.8)])
+@pytest.mark.parametrize(("unit", "weight"), [(1e-149, 1e100), (1e149, 1e-100)])
+def test_inverse_votes_neither_overflow_nor_vanish(weights, share, unit, weight):
+    model = KNeighborsClassifier(2, weights=weights, class_weight={0: weight, 1: weight})
+    model.fit([[2 * unit], [unit]], [0, 1])
+    np.testing.assert_allclose(model.predict_proba([[0]]), [[1 - share, share]])

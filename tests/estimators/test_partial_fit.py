@@ -143,3 +143,14 @@ def test_added_rows_do_not_copy_the_first_ones(params, monkeypatch):
     for row in range(256):
         model.partial_fit(X[[row]], y[[row]])
     assert 256 < sum(copied) < 2 * 256 * np.log2(256)
+
+
+def test_random_ties_are_drawn_alike_whichever_categories_came_first():
+    X = np.array([[kind, 0.0] for kind in "zzyyxxww"], object)
+    y, Q = [0, 1] * 4, np.array([[kind, at] for kind in "wxyz" for at in range(20)], object)
+    options = {"metric": "gower", "vote_ties": "random", "random_state": 0}
+    whole, grown = KNeighborsClassifier(2, **options).fit(X, y), KNeighborsClassifier(2, **options)
+    for at in range(0, 8, 2):
+        grown.partial_fit(X[at : at + 2], y[at : at + 2])
+    assert 20 < whole.predict(Q).sum() < 60
+    assert grown.predict(Q).tolist() == whole.predict(Q).tolist()

@@ -1,6 +1,7 @@
 """Column names and categories: what turns a table into the same matrix every time."""
 
 import sys
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 
 from tonari.columns.matrices import as_array, as_csr, check_shape, dense_floats, is_sparse
 from tonari.runtime.arrays import Array, Floats, Matrix
+from tonari.runtime.lazy import cached_property
 
 UNSEEN_CATEGORY = -1.0
 
@@ -158,6 +160,23 @@ class Schema:
         if plain and X.shape[1] == self.width and len(X) and not self.categories:
             return X
         return self._convert(_read(X), learn=False)[1]
+
+    def by_name(self, rows: Matrix) -> Matrix:
+        """Encoded rows with a hash of each category's name for its position, which may vary."""
+        if not self.categories:
+            return rows
+        named = np.array(rows, np.float64)
+        for j, hashes in self._hashes.items():
+            known = named[:, j] >= 0
+            named[known, j] = hashes[named[known, j].astype(np.int64)]
+        return named
+
+    @cached_property
+    def _hashes(self) -> dict[int, Array]:
+        return {
+            j: np.array([zlib.crc32(name.encode(errors="replace")) for name in names])
+            for j, names in self.categories.items()
+        }
 
     def _check(self, table: _Table) -> None:
         if table.shape[1] != self.width:

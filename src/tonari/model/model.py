@@ -165,7 +165,7 @@ class Model:
         per_output = rules is None and len(self.targets.classes) > 1
         rules = self.rules if rules is None else rules
         if any(rule.procedure.vote_ties == RANDOM for rule in rules):
-            wanted["draws"] = draws_for(queries.rows, self.seed)
+            wanted["draws"] = draws_for(self.schema.by_name(queries.rows), self.seed)
         outcomes = [new_outcome(rule, queries.rows.shape[0], **wanted) for rule in rules]
 
         def vote(positions: Array, found: Neighbors) -> None:

@@ -17,6 +17,9 @@ UNIFORM, INVERSE, INVERSE_SQUARE, SOFTMAX, DUDANI, RANK, OPTIMAL = range(7)
 TRIANGULAR, EPANECHNIKOV, BIWEIGHT, TRIWEIGHT, COSINE, GAUSSIAN, GIVEN = range(7, 14)
 # The inverse square of anything less could overflow, and such distances may vanish anyway.
 _ZERO = 1e-150
+# Outside this range the inverses are taken in units of the nearest distance, or heavy weights would
+# overflow and light ones vanish. The shares of the vote are the same in any unit.
+_SMALL, _LARGE = 1e-50, 1e50
 
 
 class Weighting(NamedTuple):
@@ -80,6 +83,8 @@ def factor(weighting: Weighting, distance: float, before: float, after: float) -
         return _kernel(weighting, distance, before, after)
     if weighting.nearest < _ZERO:
         return 1.0 if distance < _ZERO else 0.0
+    if weighting.nearest < _SMALL or _LARGE < weighting.nearest < math.inf:
+        distance /= weighting.nearest
     return 1 / distance if weighting.kind == INVERSE else 1 / (distance * distance)
 
 
