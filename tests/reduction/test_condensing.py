@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 from tonari import KNeighborsClassifier
 from tonari.prototypes import FastCondensing, HartCondensing, ReductionWarning
+from tonari.reduction import sieve
 
 both = pytest.mark.parametrize("kind", [HartCondensing, FastCondensing])
 
@@ -145,3 +146,23 @@ def test_memory_is_linear_in_the_rows(noisy, kind):
     tracemalloc.stop()
     assert len(kept) > 5_000  # So a table of rows by kept rows would take 800 MB.
     assert peak < 20e6
+
+
+@both
+@pytest.mark.filterwarnings("ignore::tonari.prototypes.ReductionWarning")
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "mahalanobis"])
+@pytest.mark.parametrize("shape", ["grid", "offset", "outlier", "two clouds", "tiny"])
+def test_the_sieve_changes_nothing(noisy, monkeypatch, kind, metric, shape):
+    X, y = noisy(1100, 4, levels=12 if shape == "grid" else None)
+    X = {"offset": X + 1e9, "tiny": X * 1e-80}.get(shape, X)
+    if shape in ("outlier", "two clouds"):
+        X[: 1 if shape == "outlier" else 500, 0] += 1e25 if shape == "outlier" else 1e7
+    reduce = condenser(kind, metric=metric).recipe()
+
+    def kept():
+        model = KNeighborsClassifier(1, metric=metric, reduce=reduce).fit(X, y)
+        return model.sample_indices_.tolist(), model.model_.corpus.weights.tolist()
+
+    sifted = kept()
+    monkeypatch.setattr(sieve, "_FEWEST_ROWS", len(X) + 1)
+    assert sifted == kept()

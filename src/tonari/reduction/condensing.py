@@ -1,8 +1,7 @@
 """Keeping a subset on which 1-NN classifies every row correctly.
 
-A row is *covered* when a kept row of its class is nearer than every kept rival, beyond a tie. So
-the promise holds under each tie rule and any renaming of the classes. Each row remembers its
-nearest kept rows and is compared only with those kept since, so memory is linear in the rows.
+Each row remembers its nearest kept rows in a `Cover`, and is compared only with those kept since.
+So memory is linear in the rows.
 """
 
 import math
@@ -15,7 +14,9 @@ import numpy as np
 from tonari.columns.matrices import is_sparse, take_rows
 from tonari.columns.statistics import moments
 from tonari.metrics.pairwise import Pairwise
+from tonari.reduction import sieve as sieving
 from tonari.reduction.coordinates import can_average
+from tonari.reduction.cover import OWN, RIVAL, Cover, is_needed, meet
 from tonari.reduction.outcome import (
     NO_ROW,
     Findings,
@@ -29,59 +30,37 @@ from tonari.reduction.outcome import (
     subset,
 )
 from tonari.reduction.polling import poll
+from tonari.reduction.sieve import Sieve, sieve_for
 from tonari.runtime import progress
 from tonari.runtime.arrays import Array, Floats
-from tonari.runtime.compiler import inlined, kernel, methods
+from tonari.runtime.compiler import kernel, methods
 from tonari.search.corpus import Corpus
-from tonari.search.neighbors import EVERY_ROW, TIE_TOLERANCE, Neighbors, Request, tied
+from tonari.search.neighbors import EVERY_ROW, Neighbors, Request, nearest_rows, tied
 
-_OWN, _RIVAL = 0, 1
 # Hart's rows are taken in blocks that add about this many. Fewer mean more calls to the engines,
 # and more mean more pairs measured one at a time.
 _ADDED_PER_BLOCK = 128
 _SMALLEST_BLOCK, _BLOCK_CELLS = 128, 1 << 21
 
 
-class _Cover(NamedTuple):
-    tags: Array
-    kept: Array
-    # Shape (rows, 2): the nearest kept row of the row's own class and of any other. The farther of
-    # the two may be out of date, but only if the truth is also beyond a tie with the nearer.
-    distances: Floats
-    nearest: Array
-
-    @classmethod
-    def empty(cls, corpus: Corpus) -> "_Cover":
-        shape = len(corpus), 2
-        return cls(
-            corpus.tags, np.zeros(len(corpus), bool), np.full(shape, np.inf), np.full(shape, NO_ROW)
-        )
-
-    def uncovered(self) -> Array:
-        own, rival = self.distances.T
-        return np.asarray(own >= rival * (1 - TIE_TOLERANCE))
-
-
-@inlined
-def _meet(cover: _Cover, row: int, other: int, distance: float) -> None:
-    side = _OWN if cover.tags[row] == cover.tags[other] else _RIVAL
-    if distance < cover.distances[row, side] or cover.nearest[row, side] == NO_ROW:
-        cover.distances[row, side], cover.nearest[row, side] = distance, other
-
-
 @kernel
-def _meet_found(cover: _Cover, rows: Array, others: Array, found: Neighbors) -> None:
+def _meet_found(cover: Cover, rows: Array, others: Array, found: Neighbors) -> None:
     for query in range(len(rows)):
         first, stop = found.starts[query], found.starts[query + 1]
         for entry in range(first, stop):
             # Engines differ in what they list beyond the tie, and that must not show.
             if tied(found.distances[first], found.distances[entry]):
-                _meet(cover, rows[query], others[found.rows[entry]], found.distances[entry])
+                meet(cover, rows[query], others[found.rows[entry]], found.distances[entry])
 
 
-def _introduce(corpus: Corpus, cover: _Cover, others: Array, rows: Array | None = None) -> None:
+def _introduce(
+    corpus: Corpus, cover: Cover, sieve: Sieve | None, others: Array, rows: Array | None = None
+) -> None:
     """Compare some rows, or all, with newly kept ones."""
     asked = np.arange(len(corpus)) if rows is None else rows
+    if sieve is not None and sieving.suits(sieve, len(others)):
+        sieving.introduce(cover, sieve, others, asked, corpus.options.n_jobs)
+        return
 
     def note(positions: Array, found: Neighbors) -> None:
         _meet_found.sized(4 * len(found.rows))(cover, asked[positions], others, found)
@@ -114,80 +93,87 @@ def _block_gauge(corpus: Corpus, block: Array) -> tuple[Any, Any]:
 
 
 @kernel
-def _absorb(cover: _Cover, gauge: Any, queries: Any, block: Array, added: Array) -> int:
-    """Hart's step for each row of a block in turn. Lists the positions of those that are kept."""
+def _absorb_pairs(cover: Cover, gauge: Any, queries: Any, block: Array, added: Array) -> int:
     count = 0
     for at in range(len(block)):
         row = block[at]
         for earlier in added[:count]:
-            _meet(cover, row, block[earlier], gauge.measure(queries, at, earlier))
-        own, rival = cover.distances[row, _OWN], cover.distances[row, _RIVAL]
-        # At distance zero from its own class, a row would add nothing.
-        if own >= rival * (1 - TIE_TOLERANCE) and own > 0 and not cover.kept[row]:
+            meet(cover, row, block[earlier], gauge.measure(queries, at, earlier))
+        if is_needed(cover, row):
             cover.kept[row], added[count] = True, at
             count += 1
     return count
 
 
-def _hart_cover(corpus: Corpus, order: Array) -> _Cover:
-    cover, count, width = _Cover.empty(corpus), len(corpus), corpus.space.width
+def _absorb(corpus: Corpus, cover: Cover, sieve: Sieve | None, block: Array) -> Array:
+    """Hart's step for each row of a block in turn. Gives those that are kept."""
+    if not cover.uncovered(block).any():
+        return block[:0]
+    if sieve is not None:
+        return sieving.absorb(cover, sieve, block)
+    (gauge, queries), added = _block_gauge(corpus, block), np.empty(len(block), np.int64)
+    return block[added[: _absorb_pairs(cover, gauge, queries, block, added)]]
+
+
+def _hart_cover(corpus: Corpus, order: Array) -> Cover:
+    cover, count, width = Cover.empty(corpus), len(corpus), corpus.space.width
     kept, total = np.empty(count, np.int64), 0
     seen = np.zeros(count, np.int64)  # By place in the order: how many kept rows it has met.
     tabulated = isinstance(_block_gauge(corpus, order[:1])[0], _Tabulated)
     largest = _SMALLEST_BLOCK if tabulated else max(_SMALLEST_BLOCK, _BLOCK_CELLS // width)
-    size, start = _SMALLEST_BLOCK, 0
+    size, start, sieve = _SMALLEST_BLOCK, 0, sieve_for(corpus)
     with progress.step("Condensing", 2 * count) as report:
         done = 0
         while not total or seen.min() < total:
             places = slice(start, start + size)
-            block, added, more = order[places], np.empty(size, np.int64), 0
+            block = order[places]
             if (met := seen[places].min()) < total:
-                _introduce(corpus, cover, kept[met:total], block)
+                _introduce(corpus, cover, sieve, kept[met:total], block)
             seen[places] = total
-            own, rival = cover.distances[block].T
-            if (own >= rival * (1 - TIE_TOLERANCE)).any():
-                gauge, queries = _block_gauge(corpus, block)
-                more = _absorb(cover, gauge, queries, block, added)
-                kept[total : total + more] = block[added[:more]]
-            total, done = total + more, done + len(block)
+            added = _absorb(corpus, cover, sieve, block)
+            kept[total : total + len(added)] = added
+            total, done = total + len(added), done + len(block)
             start = start + size if start + size < count else 0
-            wanted = len(block) * _ADDED_PER_BLOCK // (more + 1)
+            wanted = len(block) * _ADDED_PER_BLOCK // (len(added) + 1)
             size = min(largest, 2 * size, max(_SMALLEST_BLOCK, wanted))
             report(2 * count * done / (done + count))  # The number of passes is not known.
     return cover
 
 
-def _central_row(corpus: Corpus, members: Array) -> int:
-    """The row nearest to its class's mean, or the first if the metric has no use for a mean."""
+def _central_rows(corpus: Corpus) -> Array:
+    """The row nearest to each class's mean, or its first if the metric has no use for a mean."""
+    members = list(class_members(corpus).values())
+    firsts = np.array([rows[0] for rows in members])
     if not can_average(corpus):
-        return int(members[0])
-    own = subset(corpus, members)
-    mean = moments(own.rows, own.weights)[1]
-    return int(members[own.neighbors(mean[None], Request(1, unweighted=True)).rows[0]])
+        return firsts
+    classes = (subset(corpus, rows) for rows in members)
+    means = np.array([moments(own.rows, own.weights)[1] for own in classes])
+    request = Request(1, tags=corpus.tags[firsts], only=True, unweighted=True, copies=1)
+    return nearest_rows(corpus.neighbors(means, request), 1)[1][:, 0].astype(np.int64)
 
 
-def _fast_cover(corpus: Corpus) -> _Cover:
-    cover = _Cover.empty(corpus)
-    added = np.array([_central_row(corpus, rows) for rows in class_members(corpus).values()])
+def _fast_cover(corpus: Corpus) -> Cover:
+    cover, sieve = Cover.empty(corpus), sieve_for(corpus)
+    added = _central_rows(corpus)
     with progress.step("Condensing", 1) as report:
         while len(added):
             cover.kept[added] = True
-            _introduce(corpus, cover, added)
-            wrong = np.flatnonzero(cover.uncovered() & ~cover.kept & (cover.distances[:, _OWN] > 0))
+            _introduce(corpus, cover, sieve, added)
+            wrong = np.flatnonzero(cover.uncovered() & ~cover.kept & (cover.distances[:, OWN] > 0))
             # Each kept row's cell gives up the nearest of the rows that it gets wrong.
-            wrong = wrong[np.argsort(cover.distances[wrong, _RIVAL], kind="stable")]
-            added = np.sort(wrong[np.unique(cover.nearest[wrong, _RIVAL], return_index=True)[1]])
+            wrong = wrong[np.argsort(cover.distances[wrong, RIVAL], kind="stable")]
+            added = np.sort(wrong[np.unique(cover.nearest[wrong, RIVAL], return_index=True)[1]])
             report(1 - math.log1p(len(wrong)) / math.log1p(len(corpus)))
     return cover
 
 
-def _kept_rows(corpus: Corpus, cover: _Cover) -> Reduction:
+def _kept_rows(corpus: Corpus, cover: Cover) -> Reduction:
     kept = np.flatnonzero(cover.kept)
-    deputies = np.where(cover.kept, np.arange(len(corpus)), cover.nearest[:, _OWN])
+    deputies = np.where(cover.kept, np.arange(len(corpus)), cover.nearest[:, OWN])
     stand_ins = np.searchsorted(kept, deputies)
     weights = inherited_weights(corpus, stand_ins, len(kept))
     rows = alike(corpus, take_rows(corpus.rows, kept), corpus.tags[kept], weights)
-    conflicts = np.flatnonzero(cover.uncovered() & (cover.nearest[:, _RIVAL] != NO_ROW))
+    conflicts = np.flatnonzero(cover.uncovered() & (cover.nearest[:, RIVAL] != NO_ROW))
     return Reduction(rows, kept, stand_ins, Findings(conflicts))
 
 
@@ -201,7 +187,7 @@ def _outvoted(corpus: Corpus, conflicts: Array) -> Array:
     return lost & np.isin(corpus.tags, corpus.tags[~lost])
 
 
-def _condense(corpus: Corpus, cover: Callable[[Corpus, Array], _Cover]) -> Reduction:
+def _condense(corpus: Corpus, cover: Callable[[Corpus, Array], Cover]) -> Reduction:
     """`cover` is given some of the rows, and which they are."""
     result = _kept_rows(corpus, cover(corpus, np.arange(len(corpus))))
     if not len(conflicts := result.findings.conflicts):

@@ -1,0 +1,116 @@
+"""A quick way for narrow rows to meet a few newly kept ones.
+
+A search starts each query from nothing, but here a row already knows a distance that few newcomers
+beat. So the newcomers are screened against it in float32, many at a time. Like an engine, the
+screen only discards: what survives is measured by the metric's gauge.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tonari.columns.matrices import is_sparse
+from tonari.metrics.gauges import NARROW, Normed
+from tonari.reduction.cover import OWN, RIVAL, Cover, is_needed, meet
+from tonari.runtime.arrays import Array, Floats
+from tonari.runtime.compiler import inlined, kernel
+from tonari.runtime.threads import in_blocks
+from tonari.runtime.vectors import least_lane, load, splat
+from tonari.search.corpus import Corpus
+
+_LANES = 64
+# Fewer rows do not repay the compiling, and among more newcomers' cells a tree is quicker.
+_FEWEST_ROWS, _MOST_CELLS = 1000, 1 << 16
+_CENTRE_ROWS = 255
+
+
+class Sieve(NamedTuple):
+    gauge: Any  # Over float64 rows, which serve as its queries too.
+    points: Array  # The rows, centred and times `unit`, in float32. None is beyond ±1.
+    unit: float
+    # Rounding moves a point by 2⁻²⁴ of its size, and a point within d of q is no larger than
+    # |q| + d. So it adds under 2⁻²² |q|₁ to d, besides a share of d that `_ceiling` allows for.
+    slack: Floats
+
+
+def sieve_for(corpus: Corpus) -> Sieve | None:
+    """None unless the rows are many and narrow, and their distance is a plain norm."""
+    if len(corpus) < _FEWEST_ROWS or corpus.space.width > NARROW or is_sparse(corpus.rows):
+        return None
+    gauge = corpus.space.bind(corpus.rows, corpus.options.n_jobs).gauge
+    if not (isinstance(gauge, Normed) and gauge.norm.homogeneous):
+        return None
+    rows = np.array(gauge.rows, np.float64, order="C")
+    with np.errstate(over="ignore"):
+        points = (rows - np.median(rows[:: 1 + len(rows) // _CENTRE_ROWS], axis=0)) * gauge.factors
+    if not 1e-100 < (largest := float(np.abs(points).max(initial=0))) < 1e100:
+        return None
+    points = (points / largest).astype(np.float32)
+    slack = np.einsum("ij->i", np.abs(points), dtype=np.float64) * 2.0**-22 + 1e-18  # Underflow.
+    return Sieve(gauge._replace(rows=rows), points, 1 / largest, slack)
+
+
+@inlined
+def _ceiling(cover: Cover, sieve: Sieve, row: int) -> Any:
+    """The largest float32 total of a row that is the nearest so far, or ties with it."""
+    nearest = min(cover.distances[row, OWN], cover.distances[row, RIVAL])
+    return np.float32(sieve.gauge.norm.power((nearest * sieve.unit + sieve.slack[row]) * 1.0001))
+
+
+@inlined
+def _screen(cover: Cover, sieve: Sieve, row: int, others: Array, panels: Array) -> None:
+    gauge, ceiling = sieve.gauge, _ceiling(cover, sieve, row)
+    for panel in range((len(others) + _LANES - 1) // _LANES):
+        totals = splat(np.float32(0), _LANES)
+        for column in range(panels.shape[1]):
+            differences = load(panels, (panel, column, 0), _LANES) - sieve.points[row, column]
+            totals = gauge.norm.add(totals, differences, column)
+        near, left = totals <= ceiling, len(others) - panel * _LANES
+        near &= -1 if left >= _LANES else (1 << left) - 1
+        while near:
+            lane = least_lane(totals, near)
+            other = others[panel * _LANES + lane]
+            meet(cover, row, other, gauge.measure(gauge.rows, row, other))
+            ceiling = _ceiling(cover, sieve, row)
+            near = (near ^ (1 << lane)) & (totals <= ceiling)
+
+
+@kernel
+def _sift(cover: Cover, sieve: Sieve, rows: Array, others: Array, count: int, panels: Array) -> int:
+    """Each row meets the first `count` others. While there is room, a needed row joins them."""
+    for row in rows:
+        _screen(cover, sieve, row, others[:count], panels)
+        if count < len(others) and is_needed(cover, row):
+            for column in range(panels.shape[1]):
+                panels[count // _LANES, column, count % _LANES] = sieve.points[row, column]
+            cover.kept[row], others[count] = True, row
+            count += 1
+    return count
+
+
+def _panels(points: Array) -> Array:
+    """Shape (panels, columns, lanes)."""
+    padded = np.zeros((-(-len(points) // _LANES) * _LANES, points.shape[1]), np.float32)
+    padded[: len(points)] = points
+    return padded.reshape(-1, _LANES, points.shape[1]).transpose(0, 2, 1).copy()
+
+
+def suits(sieve: Sieve, newcomers: int) -> bool:
+    return bool(newcomers * sieve.points.shape[1] <= _MOST_CELLS)
+
+
+def introduce(cover: Cover, sieve: Sieve, others: Array, rows: Array, n_jobs: int | None) -> None:
+    """Compare rows with newly kept ones."""
+    panels = _panels(sieve.points[others])
+
+    def work(start: int, stop: int) -> None:
+        _sift(cover, sieve, rows[start:stop], others, len(others), panels)
+
+    in_blocks(work, len(rows), 40 + panels.size / 20, n_jobs, name="Condensing")
+
+
+def absorb(cover: Cover, sieve: Sieve, block: Array) -> Array:
+    """Hart's step for each row of a block in turn. Gives those that are kept."""
+    added = np.empty(len(block), np.int64)
+    panels = np.zeros((-(-len(block) // _LANES), sieve.points.shape[1], _LANES), np.float32)
+    return added[: _sift(cover, sieve, block, added, 0, panels)]
