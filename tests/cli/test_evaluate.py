@@ -11,6 +11,8 @@ from tonari.model import Settings
 
 IRIS = "evaluate iris.csv --target species"
 
+WITH_A_GAP = "sepal_length,sepal_width,petal_length,petal_width,species\n5,,1.4,.2,setosa\n"
+
 
 def test_the_default_chooses_and_says_how(shell):
     text = shell(IRIS).stdout
@@ -177,3 +179,51 @@ def test_every_setting_has_a_flag():
 )
 def test_a_mistake_gets_its_cause(flags, cause, shell):
     assert cause in shell.fails(f"{IRIS} {flags}")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "evaluate iris.csv -p 2",
+        "reduce iris.csv -m hart",
+        "plot boundary iris.csv -o out.png --dpi 30 --resolution 20",
+        "plot neighbors iris.csv -o out.png --dpi 30 --row 2",
+    ],
+)
+def test_every_command_takes_a_test_row_with_a_gap(shell, command):
+    assert "nan_euclidean" in shell(f"{command} -t species -k 1 --test -", WITH_A_GAP).stdout
+
+
+@pytest.mark.parametrize("command", ["evaluate iris.csv --reduce lvq", "reduce iris.csv -m kmeans"])
+def test_averaged_rows_name_the_gap_as_the_cause(shell, command):
+    assert "test table has missing" in shell.fails(f"{command} -t species --test -", WITH_A_GAP)
+
+
+def test_a_weight_counts_as_copies_of_its_row(shell):
+    rows = [("1.5,a", 1), ("2.5,b", 3), ("3.5,a", 1), ("4.25,b", 0), ("8.5,a", 2)]
+    Path("counts.csv").write_text("x,y,n\n" + "".join(f"{row},{n}\n" for row, n in rows))
+    Path("copies.csv").write_text("x,y\n" + "".join(f"{row}\n" * n for row, n in rows))
+    flags, shares = "-t y -k 4 --weights uniform --scale standard", []
+    for table in ("copies.csv", "counts.csv --sample-weight n"):
+        assert shell.json(f"fit {table} {flags} -o m")["features"] == ["x"]
+        shares.append(shell("predict m - --proba", "x\n1.4\n4.3\n9.1\n").stdout)
+    assert shares[0] == shares[1]
+    voters = shell.json("explain m - --row 2", "x\n8.4\n")["voters"]
+    assert [voter["row"] for voter in voters] == [6, 4, 3]
+
+    weighted = "counts.csv -t y -k 1 --sample-weight n --test -"
+    for test, accuracy in (("N,x,y\n3,1.4,a\n1,1.6,b\n", 0.75), ("x,y\n1.4,a\n1.6,b\n", 0.5)):
+        assert shell.json(f"evaluate {weighted}", test)["accuracy"] == accuracy
+        assert f"{accuracy:.1%}" in shell(f"reduce {weighted} -m hart", test).stdout
+
+
+@pytest.mark.parametrize("cell", ["-1", "", "many"])
+def test_a_bad_weight_is_reported_with_its_row(shell, cell):
+    table = f"x,n,y\n1.5,1,a\n2.5,{cell},b\n3.5,2,a\n4.5,2,b\n"
+    assert "Row 3" in shell.fails("evaluate - -t y --sample-weight n", table)
+
+
+@pytest.mark.parametrize("flag", ["--threads 0", "--scale minmax", "--min-margin 7", "-k 150"])
+def test_an_error_names_the_flag_and_not_the_python_parameter(shell, flag):
+    message = shell.fails(f"evaluate iris.csv -t species {flag}")
+    assert message.startswith(f"Error: {flag.split()[0]} is ")

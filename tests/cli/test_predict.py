@@ -90,7 +90,7 @@ def test_rows_stay_in_order_across_batches(shell, monkeypatch):
     monkeypatch.setattr(predictions, "_MOST_SHARES", 30)
     parts = shell("predict m iris.csv --proba")
     assert (parts.stdout, parts.stderr) == (whole.stdout, whole.stderr)
-    assert shell.json("explain m iris.csv --row 150")["file_row"] == 151
+    assert shell.json("explain m iris.csv --row 151")["label"] == "virginica"
 
 
 def test_accuracy_is_given_only_where_labels_can_be_compared(shell):
@@ -109,12 +109,34 @@ def test_rows_with_gaps_under_a_model_of_complete_rows(shell):
     result = shell("predict m -", new)
     assert answers(result) == ["setosa", "virginica", "versicolor"]
     assert "Classified 2 rows with missing cells" in result.stderr
-    assert shell.json("explain m - --row 3", new)["label"] == "versicolor"
+    assert shell.json("explain m - --row 4", new)["label"] == "versicolor"
     shell(f"{FIT} --metric cosine")
     result = shell("predict m -", new)
     assert answers(result) == ["", "virginica", ""]
     assert "no answer for 2 rows" in result.stderr
-    assert "missing cell" in shell.fails("explain m - --row 1", new)
+    assert "missing cell" in shell.fails("explain m - --row 2", new)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "gower"])
+def test_a_row_of_only_gaps_is_called_a_guess(shell, metric):
+    shell(f"{FIT} --metric {metric}")
+    new = "name,sepal_length,sepal_width,petal_length,petal_width\na,,,,\nb,7,3,6.5,2.2\n"
+    remarks = shell("predict m -", new).stderr
+    assert "Guessed from the sizes of the classes for 1 row" in remarks
+    assert "by the other columns" not in remarks
+
+
+def test_the_printed_settings_give_the_same_model(shell):
+    """Two votes of three are below 0.666667."""
+    given = (
+        f"-k 3 --weights uniform --min-confidence {2 / 3} --vote-ties lowest --distance-ties first "
+        "--class-weight setosa=2 --cost [[0,1,1],[1,0,1],[1,2,0]]"
+    )
+    printed = shell(f"{FIT} {given}").stdout.partition("Settings: ")[2].splitlines()[0]
+    first = shell.json("info m")
+    shell(f"{FIT} {printed}")
+    assert shell.json("info m") == first
+    assert printed in shell("info m").stdout
 
 
 def test_a_header_alone_and_missing_columns(shell):
@@ -133,7 +155,7 @@ def test_text_stays_text(shell):
     )
     shell("fit a.csv -t y -o m -k 1")
     assert answers(shell("predict m a.csv"))[0] == "'" + label
-    for line in ("evaluate a.csv -t y -k 1", "explain m a.csv --row 1", "info m"):
+    for line in ("evaluate a.csv -t y -k 1", "explain m a.csv --row 2", "info m"):
         result = shell(line)
         assert "[bold]\\x1b[31m\\u202e" in result.stdout
         assert b"\x1b" not in result.stdout_bytes
@@ -155,8 +177,8 @@ def test_nothing_is_lost_when_a_command_fails(shell):
         ("fit iris.csv -t species -o iris.csv", "is the input"),
         ("fit iris.csv -t species -o no/m", "no folder"),
         (f"{FIT} -k 151 --weights uniform --scale none", "only 150"),
-        ("explain m iris.csv --row 0", "from 1"),
-        ("explain m iris.csv --row 151", "150 rows"),
+        ("explain m iris.csv --row 1", "rows 2 to 151"),
+        ("explain m iris.csv --row 152", "rows 2 to 151"),
     ]:
         assert cause in shell.fails(line), line
     assert {name: Path(name).read_bytes() for name in os.listdir()} == before
@@ -165,10 +187,10 @@ def test_nothing_is_lost_when_a_command_fails(shell):
 def test_explain_names_rows_of_the_training_file(shell):
     Path("a.csv").write_text("People\nage,colour,kind\n20,red,a\n33,red,\n60,blue,b\n")
     shell("fit a.csv -t kind -o m -k 2 --weights distance --features age,colour")
-    found = shell.json("explain m - --row 2", "colour,age\nblue,1\nred,45\n")
+    found = shell.json("explain m - --row 3", "colour,age\nblue,1\nred,45\n")
     voters = [(voter["row"], voter["label"], voter["distance"]) for voter in found["voters"]]
     assert voters == [(3, "a", pytest.approx(0.3125)), (5, "b", pytest.approx(0.6875))]
-    assert "Predicted a" in shell("explain m - --row 1", "age,colour\n45,red\n").stdout
+    assert "Predicted a" in shell("explain m - --row 2", "age,colour\n45,red\n").stdout
 
 
 def test_flags_reach_the_model(shell):

@@ -8,6 +8,7 @@ import warnings
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
@@ -108,3 +109,25 @@ def test_26_colours_stay_apart_in_cielab(vision):
     linear = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
     x, y, z = np.cbrt(TO_XYZ @ np.clip(VISIONS[vision] @ linear.T, 0, 1))
     assert pdist(np.column_stack([116 * y, 500 * (x - y), 200 * (y - z)])).min() > 12
+
+
+def test_numbers_written_as_text_are_listed_as_numbers():
+    model = KNeighborsClassifier(1).fit([[0, 0], [1, 2], [2, 1]], ["1", "2", "10"])
+    legend = plot.decision_boundary(model).get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == ["1", "2", "10"]
+    colours = [handle.get_markerfacecolor() for handle in legend.legend_handles]
+    assert colours == [plot.class_color(code) for code in (0, 2, 1)]
+    assert [ax.get_title() for ax in plot.posterior(model, resolution=5).flat] == ["1", "2", "10"]
+
+
+@pytest.mark.parametrize("names", [["size", "x"], ["size", "x", "other"]])
+def test_an_axis_of_numeric_categories_is_in_numeric_order(names):
+    sizes = ["1", "2", "10", "3"]
+    X = pl.DataFrame({"size": sizes * 2, "x": [0.0] * 4 + [1.0] * 4, "other": range(8)})
+    model = KNeighborsClassifier(1, metric="gower").fit(X[names], [0, 1, 3, 2] * 2)
+    ax = plot.decision_boundary(model, columns=["size", "x"], resolution=40)
+    assert [tick.get_text() for tick in ax.get_xticklabels()] == ["1", "2", "3", "10"]
+    parts = {part.get_gid(): part for part in ax.get_children()}
+    for code in range(4):
+        assert set(parts[f"rows-{code}"].get_offsets()[:, 0]) == {code}
+        assert parts[f"region-{code}"].get_path().contains_point((code, 0.5))

@@ -4,7 +4,7 @@ Each command is a function named as its module. `options` holds the flags that c
 groups: a parameter whose type is a group stands for all of that group's flags.
 
     def fit(train: TrainingFile, output: Output, columns: Columns, reading: Reading) -> None:
-        table = read_table(train, columns, reading)
+        table, _ = read_tables(train, None, output, columns, reading)
 
 `--help` must be quick, so these modules import NumPy, Polars, Rich and the rest of the package only
 inside functions. A command reports a user's mistake by raising `ValueError` or `OSError`.

@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import is_dataclass
 from importlib import import_module
@@ -29,10 +29,19 @@ Examples:
 
 `tonari COMMAND --help` lists a command's options.
 """
+_FLAGS = {"n_neighbors": "k", "n_jobs": "threads"}
+
+
+def _in_flags(reason: str, options: Collection[str]) -> str:
+    """The library opens a complaint about a parameter with its name, which here is a flag."""
+    word, verb, rest = reason.partition(" is ")
+    if not verb or (name := _FLAGS.get(word, word)) not in options:
+        return reason
+    return f"{'--' if len(name) > 1 else '-'}{name.replace('_', '-')} is {rest}"
 
 
 @contextmanager
-def _without_tracebacks() -> Iterator[None]:
+def _without_tracebacks(options: Collection[str]) -> Iterator[None]:
     try:
         with progress(sys.stderr.isatty()), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: warn(f"Warning: {message}")
@@ -45,7 +54,7 @@ def _without_tracebacks() -> Iterator[None]:
         reason = "There is not enough memory." if isinstance(error, MemoryError) else str(error)
         if isinstance(error, OSError) and error.filename and error.strerror:
             reason = f"{error.filename}: {error.strerror}."
-        warn(f"Error: {reason}")
+        warn(f"Error: {_in_flags(reason, options)}")
         raise typer.Exit(1) from None
 
 
@@ -66,7 +75,7 @@ def _as_command(function: Callable[..., None]) -> Callable[..., None]:
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     def command(**given: Any) -> None:
-        with _without_tracebacks():
+        with _without_tracebacks(list(members.get("classifier", members.get("measuring", ())))):
             for name, group in groups.items():
                 given[name] = group(**{member: given.pop(member) for member in members[name]})
             _import_the_core()
@@ -87,7 +96,7 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-def build_app() -> typer.Typer:
+def build_app(commands: Collection[str] = COMMANDS) -> typer.Typer:
     # Plain help, because importing Rich would take longer than all the rest.
     app = typer.Typer(
         add_completion=False,
@@ -101,7 +110,7 @@ def build_app() -> typer.Typer:
     @app.callback(help=_HELP)
     def tonari(_: Annotated[bool, version] = False) -> None: ...
 
-    for name in COMMANDS:
+    for name in commands:
         app.command(name)(_as_command(getattr(import_module(f"tonari.cli.{name}"), name)))
     return app
 
@@ -109,4 +118,10 @@ def build_app() -> typer.Typer:
 def main() -> None:
     # Ending by an exception, as Ctrl-C does, removes a half-written output.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    build_app()(prog_name="tonari")
+    gc.disable()  # Until the core is imported.
+    # Typer prepares every flag of every command that it is given, which takes time.
+    named = [word for word in sys.argv[1:2] if word in COMMANDS]
+    try:
+        build_app(named or COMMANDS)(prog_name="tonari")
+    finally:
+        gc.freeze()  # The process is ending, so a last search for garbage is wasted too.

@@ -61,13 +61,10 @@ class Classifier:
     def __post_init__(self) -> None:
         if self.k != "auto" and not (self.k.isdecimal() and len(self.k) < 16 and int(self.k)):
             raise ValueError(f"-k takes a whole number from 1 up, or auto, not {self.k!r}.")
-        if self.radius is not None and (self.k, self.accuracy, self.too_far) != (
-            "auto",
-            None,
-            None,
-        ):
+        has_targets = (self.accuracy, self.too_far) != (None, None)
+        if self.radius is not None and (self.k != "auto" or has_targets):
             raise ValueError("--radius takes the place of -k, --accuracy and --too-far.")
-        if self.reduce and (self.accuracy, self.too_far) != (None, None):
+        if self.reduce and has_targets:
             raise ValueError(
                 "--accuracy and --too-far leave each row out in turn, which would flatter reduced "
                 "rows. With --reduce, give --min-margin, --min-confidence or --max-distance."
@@ -91,12 +88,13 @@ class Classifier:
         auto = {name for name in is_open if is_open[name]}
         return Plan(auto, self.seed, self.folds, self.accuracy, self.too_far)
 
-    def settings(self, table: "Table") -> "Settings":
+    def settings(self, table: "Table", test: "Table | None" = None) -> "Settings":
         """With the classifier's defaults for whatever `plan` leaves to choose."""
+        from tonari.files.fitted import for_test
         from tonari.model import Settings
 
         plain = "minkowski" if self.p is not None else "euclidean"
-        return Settings(
+        settings = Settings(
             n_neighbors=5 if self.k == "auto" else int(self.k),
             radius=self.radius,
             weights="uniform" if self.weights == "auto" else self.weights,
@@ -119,6 +117,7 @@ class Classifier:
             n_jobs=self.threads,
             device=self.device,
         )
+        return for_test(settings, test)
 
 
 def _from_json(name: str, text: str | None) -> Any:

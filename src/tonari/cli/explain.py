@@ -11,7 +11,7 @@ def explain(
     model: ModelFile,
     file: QueryFile,
     *,
-    row: Annotated[int, flag("N", "The row to explain. The first row of data is 1.")],
+    row: Annotated[int, flag("N", "The row to explain, as a spreadsheet numbers it.")],
     as_json: AsJson = False,
     reading: Reading,
 ) -> None:
@@ -30,15 +30,13 @@ def explain(
 
     saved = load_model(model)
     with read_batches(file, saved.table_layout(), reading.options()) as table:
-        fitted, query, file_row = one_query(saved.model, table.batches, row)
+        fitted, query = one_query(saved.model, table.batches, row)
     why = explanation.explain(fitted, query, saved.row_numbers)
     if as_json:
-        place = {"row": row, "file_row": file_row, "decisions": as_dicts(table.decisions)}
-        say_json(place | why.to_dict())
+        say_json({"row": row, "decisions": as_dicts(table.decisions)} | why.to_dict())
         return
     for decision in table.decisions:
         say(decision.message)
-    say(f"Row {row} of the data is row {file_row} of the file.")
     say(why)
     from_file = saved.row_numbers is not None
     say(f"\nVoters are numbered {'as rows of the training file' if from_file else 'from 0'}.")

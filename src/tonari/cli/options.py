@@ -64,18 +64,36 @@ class Columns:
     ignore: Annotated[_Texts, flag("COL,...", "Leave these columns out.")] = None
     categories: Annotated[_Texts, flag("COL,...", "Read these columns as categories.")] = None
     group: Annotated[Text, flag("COL", "Rows that share this value stay in one fold.")] = None
+    sample_weight: Annotated[Text, flag("COL", "How many copies each row counts as.")] = None
 
 
-def read_table(
-    source: str, columns: Columns, reading: Reading, *, keep_cells: bool = False
-) -> "Table":
-    """The training table. Print its `decisions` with `terminal.say`, or put them in the JSON."""
-    from tonari.files.tables import read_training
+def read_tables(
+    train: str,
+    test: str | None,
+    output: str | None,
+    columns: Columns,
+    reading: Reading,
+    keep_cells: bool = False,
+) -> tuple["Table", "Table | None"]:
+    """The training and test tables. An output that could not be written is refused first."""
+    from tonari.files.atomic import check_output
+    from tonari.files.tables import read_test, read_training
 
+    if train == test == "-":
+        raise ValueError("Only one table can come from standard input.")
+    if output is not None:
+        check_output(output, [train] if test is None else [train, test])
     options = reading.options(
         features=listed(columns.features) or None,
         ignore=listed(columns.ignore),
         categories=listed(columns.categories),
         group=columns.group,
+        sample_weight=columns.sample_weight,
     )
-    return read_training(source, columns.target, options, keep_cells=keep_cells)
+    table = read_training(train, columns.target, options, keep_cells=keep_cells)
+    if test is None:
+        return table, None
+    weight = None if table.weights is None else table.weights.name
+    return table, read_test(
+        test, table.layout, reading.options(), classes=table.classes, weight=weight
+    )

@@ -17,10 +17,10 @@ from tonari.cli.options import (
     TrainingFile,
     flag,
     listed,
-    read_table,
+    read_tables,
 )
 from tonari.cli.terminal import say
-from tonari.cli.training import fit_table, model_lines, table_lines, tune_table
+from tonari.cli.training import assess_table, model_lines, table_lines, tune_table
 
 if TYPE_CHECKING:
     from tonari.files.tables import Table
@@ -58,7 +58,7 @@ class _Job(NamedTuple):
         return {name: value for name, value in given.items() if value is not None}
 
     def fit(self) -> "Model":
-        return _announced(fit_table(self.table, self.classifier))
+        return _announced(tune_table(self.table, self.test, self.classifier)[0])
 
 
 def _announced(model: "Model") -> "Model":
@@ -67,15 +67,11 @@ def _announced(model: "Model") -> "Model":
     return model
 
 
-def _labelled(table: "Table") -> tuple[Any, Any]:
-    from tonari.files.fitted import labels_of
-
-    return table.features, labels_of(table)
-
-
 def _boundary(draw: Any, job: _Job) -> Any:
-    model, test = job.fit(), job.test and _labelled(job.test)
-    replaced = None if model.sources is None else _labelled(job.table)
+    from tonari.files.fitted import labelled
+
+    model, test = job.fit(), job.test and labelled(job.test)
+    replaced = None if model.sources is None else labelled(job.table)
     return draw(model, test=test, replaced=replaced, **job.view())
 
 
@@ -112,14 +108,12 @@ def _neighbors(draw: Any, job: _Job) -> Any:
 def _k_curve(draw: Any, job: _Job) -> Any:
     if "n_neighbors" not in job.classifier.plan().auto:
         raise ValueError("k-curve shows how k is chosen, so it takes neither -k nor --radius.")
-    model, choice = tune_table(job.table, job.classifier)
+    model, choice = tune_table(job.table, None, job.classifier)
     _announced(model)
     return draw(choice)
 
 
 def _report(draw: Any, job: _Job) -> Any:
-    from tonari.cli.evaluate import assess_table
-
     found = assess_table(job.table, job.test, job.classifier, draw.__name__ == "reject_curve")
     _announced(found.model)
     say(found.method)
@@ -190,22 +184,15 @@ def plot(
       tonari plot neighbors flowers.csv -t species --row 72 -o why.pdf
       tonari plot confusion train.csv -t letter --test test.csv -o confusion.svg
     """
-    from tonari.files.atomic import atomic_write, check_output
-    from tonari.files.tables import read_test
+    from tonari.files.atomic import atomic_write
 
-    chosen, form, test = _kind(kind, picture), Path(output).suffix.lower()[1:], picture.test
+    chosen, form = _kind(kind, picture), Path(output).suffix.lower()[1:]
     if form not in _FORMATS:
         raise ValueError(f"The name {output!r} must end in one of .{', .'.join(_FORMATS)}.")
     if not 30 <= dpi <= 600:
         raise ValueError(f"--dpi takes 30 to 600, not {dpi}.")
-    if train == test == "-":
-        raise ValueError("Only one table can come from standard input.")
-    check_output(output, [train] if test is None else [train, test])
-    table, held_out = read_table(train, columns, reading), None
-    if test is not None:
-        held_out = read_test(test, table.layout, reading.options(), classes=table.classes)
-    about_test = () if held_out is None else held_out.decisions
-    for line in (*table_lines(table), *(f"Test table: {one.message}" for one in about_test)):
+    table, held_out = read_tables(train, picture.test, output, columns, reading)
+    for line in table_lines(table, held_out):
         say(line)
 
     import numpy as np

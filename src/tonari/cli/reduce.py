@@ -12,16 +12,14 @@ from tonari.cli.options import (
     Threads,
     TrainingFile,
     flag,
-    read_table,
+    read_tables,
 )
 from tonari.cli.terminal import say, say_json, warn
-from tonari.cli.training import groups_of, model_facts, model_lines, table_facts, table_lines
+from tonari.cli.training import model_facts, model_lines, table_facts, table_lines
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from tonari.files.tables import Table
-    from tonari.model import Model
+    from tonari.model import Model, Settings
 
 _METHODS = (
     "kmeans, lvq, wilson, tomek, multiedit, hart or fast. Commas apply several in turn, and "
@@ -47,8 +45,8 @@ class Measuring:
         return Classifier(**vars(self), weights="uniform", reduce=reduce)
 
 
-def _steps(text: str, prototypes: str | None, table: "Table", measuring: Measuring) -> Any:
-    steps = measuring.classifier([text]).settings(table).reduce
+def _steps(settings: "Settings", prototypes: str | None) -> Any:
+    steps = settings.reduce
     if steps is None:
         raise ValueError("--method needs the name of a method; --help lists them.")
     if prototypes is not None:
@@ -58,26 +56,6 @@ def _steps(text: str, prototypes: str | None, table: "Table", measuring: Measuri
                     "n_prototypes", prototypes if prototypes == "auto" else int(prototypes)
                 )
     return steps
-
-
-def _kept_cells(table: "Table", model: "Model") -> "pl.DataFrame":
-    """Kept rows as the file has them. Averages have only the features and the label."""
-    import numpy as np
-    import polars as pl
-
-    assert table.cells is not None
-    assert model.sources is not None
-    if model.sources.min() >= 0:
-        return table.cells[model.sources]
-    columns = dict(zip(table.layout.features, model.corpus.rows.T, strict=True))
-    target = table.labels.name
-    examples = dict(zip(table.labels, range(len(table.labels)), strict=True))
-    rows = np.array([examples[label] for label in model.classes])[model.corpus.tags]
-    return pl.DataFrame(
-        table.cells[name].gather(rows) if name == target else pl.Series(name, columns[name])
-        for name in table.cells.columns
-        if name == target or name in columns
-    )
 
 
 def _findings(table: "Table", model: "Model") -> dict[str, Any]:
@@ -113,15 +91,13 @@ def reduce(
       tonari reduce flowers.csv --target species --method lvq --prototypes 3 -o few.csv
       tonari reduce orders.xlsx --target returned --method wilson,hart -o kept.xlsx
     """
-    from tonari.files.atomic import check_output
-    from tonari.files.fitted import labels_of
-    from tonari.files.tables import read_test, write_table
+    from tonari.files.fitted import groups_of, kept_cells, labelled, weights_of
+    from tonari.files.tables import write_table
     from tonari.files.tables.messages import counted
     from tonari.model.fitting import reduced
     from tonari.selection.reductions import Exam, compare_on, default_methods, fold_exams
     from tonari.selection.tuning import prepare, tune_pool
 
-    inputs = [train] if test is None else [train, test]
     if prototypes not in (None, "auto") and not str(prototypes).isdecimal():
         raise ValueError(f"--prototypes takes a whole number or auto, not {prototypes!r}.")
     if output is not None:
@@ -129,25 +105,28 @@ def reduce(
             raise ValueError("-o writes the result of one --method. Leave -o out to compare.")
         if as_json and output == "-":
             raise ValueError("--json prints a summary, so the table needs a file: give -o a name.")
-        check_output(output, inputs)
-    table, classifier = read_table(train, columns, reading, keep_cells=True), measuring.classifier()
-    plan, groups = classifier.plan(), groups_of(table)
-    pool, settings = prepare(table.features, labels_of(table), classifier.settings(table), plan)
+    table, held_out = read_tables(train, test, output, columns, reading, keep_cells=True)
+    classifier, groups = measuring.classifier(), groups_of(table)
+    plan, settings = classifier.plan(), classifier.settings(table, held_out)
+    pool, settings = prepare(*labelled(table), settings, plan, weights_of(table))
     model = tune_pool(pool, settings, plan, groups)[0]
-    named = {t: _steps(t, prototypes, table, measuring) for t in method or default_methods(model)}
+    named = {
+        text: _steps(measuring.classifier([text]).settings(table, held_out), prototypes)
+        for text in method or default_methods(model)
+    }
     if prototypes and not any("n_prototypes" in step for steps in named.values() for step in steps):
         raise ValueError("--prototypes is for the methods kmeans and lvq.")
-    facts, lines = table_facts(table), table_lines(table)
+    facts, lines = table_facts(table, held_out), table_lines(table, held_out)
     exams: Any = fold_exams(pool, settings, plan, groups)
-    if test is not None:
-        held = read_test(test, table.layout, reading.options(), classes=table.classes)
-        lines += [f"Test table: {decision.message}" for decision in held.decisions]
-        exams = [Exam.on_test_rows(model, held.features, held.labels.to_numpy())]
+    if held_out is not None:
+        exams = [
+            Exam.on_test_rows(model, *labelled(held_out))._replace(weights=weights_of(held_out))
+        ]
 
     if output is not None:
         model = reduced(model, *named.values())
-        with write_table(output, inputs=inputs, dialect=table.dialect) as writer:
-            writer.write(_kept_cells(table, model))
+        with write_table(output, dialect=table.dialect) as writer:
+            writer.write(kept_cells(table, model))
         facts |= {"output": output, **_findings(table, model)}
     lines += model_lines(model)
     try:

@@ -1,4 +1,4 @@
-"""What a table's text becomes in a model: labels in their order, and of a fitting type."""
+"""Between a table and a model: labels in their order and of a fitting type, groups, kept rows."""
 
 import re
 from dataclasses import replace
@@ -9,7 +9,7 @@ import polars as pl
 
 from tonari.files.models import SavedModel
 from tonari.files.tables import Table
-from tonari.model import Model, Queries
+from tonari.model import Model, Queries, Settings
 from tonari.model.targets import Targets
 from tonari.runtime.arrays import Array
 
@@ -26,12 +26,21 @@ class _Label(str):
         return self.rank < other.rank if isinstance(other, _Label) else str(self) < other
 
 
-def labels_of(table: Table) -> Array:
-    """The table's labels, to fit on. The model's classes will be in the order of its `classes`."""
+def labelled(table: Table) -> tuple[pl.DataFrame, Array]:
+    """The table as X and y. A model of them has its classes in the order of the table's."""
     classes = np.fromiter(map(_Label, table.classes), object)
     for rank, label in enumerate(classes):
         label.rank = rank
-    return classes.take(table.labels.cast(pl.Enum(table.classes)).to_physical().to_numpy())
+    codes = table.labels.cast(pl.Enum(table.classes)).to_physical().to_numpy()
+    return table.features, classes.take(codes)
+
+
+def weights_of(table: Table) -> Array | None:
+    return None if table.weights is None else table.weights.to_numpy()
+
+
+def groups_of(table: Table) -> Array | None:
+    return None if table.groups is None else table.groups.rank("dense").to_numpy()
 
 
 def as_saved(model: Model, table: Table) -> SavedModel:
@@ -53,6 +62,37 @@ def as_saved(model: Model, table: Table) -> SavedModel:
     return SavedModel(model, table.layout, table.rows)
 
 
-def has_gaps(table: Table) -> bool:
-    """Whether any number is missing."""
-    return any(column.dtype.is_float() and column.is_nan().any() for column in table.features)
+def extends_to_gaps(settings: Settings) -> bool:
+    """Whether `nan_euclidean` gives the same distances between complete rows."""
+    metric = settings.distance
+    return (metric.name, metric.p) == ("minkowski", 2) and not metric.params
+
+
+def for_test(settings: Settings, test: Table | None) -> Settings:
+    """Settings that measure a test table's rows with gaps as `predict` would."""
+    columns = () if test is None or not extends_to_gaps(settings) else test.features
+    if not any(column.dtype.is_float() and column.is_nan().any() for column in columns):
+        return settings
+    if any(step["method"] in ("kmeans", "lvq") for step in settings.reduce or ()):
+        raise ValueError(
+            "The test table has missing cells, which kmeans and lvq cannot be measured on. Fill "
+            "them, or use a method that picks rows, such as wilson or hart."
+        )
+    return replace(settings, metric="nan_euclidean", device=None)
+
+
+def kept_cells(table: Table, model: Model) -> pl.DataFrame:
+    """A reduced model's rows as the file has them. Averages have only features and a label."""
+    assert table.cells is not None
+    assert model.sources is not None
+    if model.sources.min() >= 0:
+        return table.cells[model.sources]
+    columns = dict(zip(table.layout.features, model.corpus.rows.T, strict=True))
+    target = table.labels.name
+    examples = dict(zip(table.labels, range(len(table.labels)), strict=True))
+    rows = np.array([examples[label] for label in model.classes])[model.corpus.tags]
+    return pl.DataFrame(
+        table.cells[name].gather(rows) if name == target else pl.Series(name, columns[name])
+        for name in table.cells.columns
+        if name == target or name in columns
+    )

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from tonari.columns.matrices import is_sparse
+from tonari.files.fitted import extends_to_gaps
 from tonari.files.models import reassembled
 from tonari.files.tables import Batch, TableError
 from tonari.files.tables.labels import respell
@@ -67,26 +68,24 @@ def _incomplete(model: Model, rows: Floats) -> Array:
 
 def _with_gaps_allowed(model: Model) -> Model | None:
     """The model under the metric that extends its own to missing cells. Only Euclid's has one."""
-    metric, corpus = model.settings.distance, model.corpus
-    if (metric.name, metric.p) != ("minkowski", 2) or metric.params or is_sparse(corpus.rows):
+    if not extends_to_gaps(model.settings) or is_sparse(model.corpus.rows):
         return None
     return reassembled(model, metric="nan_euclidean", metric_params=None, device=None)
 
 
-def one_query(model: Model, batches: Iterable[Batch], row: int) -> tuple[Model, Queries, int]:
-    """For a row of data, from 1: the model that answers it, its query and its row in the file."""
-    if row < 1:
-        raise ValueError("--row counts from 1, which is the first row of data.")
-    before = 0
+def one_query(model: Model, batches: Iterable[Batch], row: int) -> tuple[Model, Queries]:
+    """For a row as a spreadsheet numbers it: the model that answers it, and its query."""
+    ends: list[int] = []
     for batch in batches:
-        if (at := row - 1 - before) < len(batch.rows):
+        for at in np.flatnonzero(batch.rows == row).tolist():
             query = _encode(model, batch.features.slice(at, 1))
             fitted = _with_gaps_allowed(model) if _incomplete(model, query).any() else model
             if fitted is None:
                 raise ValueError(f"Row {row} has a missing cell, which this metric cannot measure.")
-            return fitted, Queries(query), int(batch.rows[at])
-        before += len(batch.rows)
-    raise ValueError(f"--row is {row:,}, but the table has {counted(before, 'row')} of data.")
+            return fitted, Queries(query)
+        ends += [*batch.rows[:1], *batch.rows[-1:]]
+    span = f"As a spreadsheet counts, they lie in rows {ends[0]:,} to {ends[-1]:,}." if ends else ""
+    raise ValueError(f"Row {row:,} holds no data. {span or 'Nor does any other.'}")
 
 
 class _Output:
@@ -149,6 +148,7 @@ class Counts:
     rows: int = 0
     rejected: int = 0
     incomplete: int = 0
+    guessed: int = 0  # Answered, though no nearer to one training row than to another.
     labelled: int = 0
     correct: int = 0
     shares_labels: bool = False
@@ -194,13 +194,16 @@ class Predictor:
     def _columns(self, features: pl.DataFrame, labels: pl.Series | None) -> dict[str, Any]:
         rows = _encode(self._model, features) if len(features) else np.empty(features.shape)
         gaps, rejected = _incomplete(self._model, rows), np.zeros(len(rows), bool)
+        guessed = np.zeros(len(rows), bool)
         columns: dict[str, Any] = {}
         for output in self._outputs:
             verdicts = output.verdicts(rows, gaps, self._with_shares, self._run)
             columns |= output.columns(verdicts)
             rejected |= verdicts.rejected
+            guessed |= (verdicts.reasons == _UNDEFINED) & ~verdicts.rejected
         self.counts.rows += len(rows)
-        self.counts.incomplete += int(gaps.sum())
+        self.counts.incomplete += int((gaps & ~guessed).sum())
+        self.counts.guessed += int(guessed.sum())
         self.counts.rejected += int(rejected.sum())
         if labels is not None and len(self._outputs) == 1:
             self._mark(labels, columns["prediction"], rejected)
@@ -230,6 +233,11 @@ class Predictor:
                 f"Classified {rows} by the other columns."
                 if self._outputs[0].lenient
                 else f"Gave no answer for {rows}, which the model's metric cannot measure."
+            )
+        if self.counts.guessed:
+            notes.append(
+                f"Guessed from the sizes of the classes for {counted(self.counts.guessed, 'row')} "
+                "with nothing to measure, such as only missing cells."
             )
         if self._mismatch and not self.counts.shares_labels:
             notes.append(f"The file has a label column. {self._mismatch}")

@@ -8,7 +8,7 @@ its regions would have little to do with the points drawn over them.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from tonari.columns.matrices import dense_floats
 from tonari.columns.schema import Schema
 from tonari.model import Model, Queries, assemble
 from tonari.plot.components import principal_plane
-from tonari.plot.style import name
+from tonari.plot.style import name, reading_order
 from tonari.runtime.arrays import Array, Floats, Matrix, frozen
 from tonari.selection.display import percent
 from tonari.voting.rejection import judge
@@ -92,9 +92,12 @@ class Plane:
 
     @cached_property
     def categories(self) -> dict[int, tuple[str, ...]]:
-        """By axis."""
+        """By axis, in the order in which they stand along it."""
         known = self.source.schema.categories
-        return {axis: known[j] for axis, j in enumerate(self.columns) if j in known}
+        return {
+            axis: tuple(known[self.columns[axis]][code] for code in codes)
+            for axis, codes in _category_orders(self.source, self.columns).items()
+        }
 
     @cached_property
     def model(self) -> Model:
@@ -145,8 +148,9 @@ class Plane:
 
     def queries(self, points: Floats) -> Queries:
         rows = points.take(self.order, axis=1)
-        for axis in self.categories:
-            rows[:, self.order[axis]] = np.rint(points[:, axis])
+        for axis, codes in _category_orders(self.source, self.columns).items():
+            places = np.rint(points[:, axis])
+            rows[:, self.order[axis]] = places if self.refits else _renumbered(places, codes)
         return Queries(rows)
 
     def classify(self, points: Floats) -> Array:
@@ -200,6 +204,26 @@ class Plane:
         )
         usable = space.metric.p == 2 and matrix.shape == (2, 2) and space.factors.all()
         return matrix[self.order] if usable else None
+
+
+def _category_orders(model: Model, columns: Sequence[int]) -> dict[int, Array]:
+    """For each axis of categories, the code of the one at each place."""
+    known = model.schema.categories
+    return {axis: np.array(reading_order(known[j])) for axis, j in enumerate(columns) if j in known}
+
+
+def _renumbered(values: Floats, numbers: Array) -> Floats:
+    """A gap, or a category that training never saw, keeps its value."""
+    values, inside = values.copy(), (values >= 0) & (values < len(numbers))
+    values[inside] = numbers[values[inside].astype(np.intp)]
+    return values
+
+
+def _projected(model: Model, columns: Sequence[int], rows: Matrix) -> Floats:
+    points = dense_floats(rows[:, list(columns)])
+    for axis, codes in _category_orders(model, columns).items():
+        points[:, axis] = _renumbered(points[:, axis], np.argsort(codes))
+    return points
 
 
 def answers(model: Model, queries: Queries) -> Array:
@@ -257,7 +281,7 @@ def plane_of(model: Model, columns: Columns = None, rows: Matrix = None) -> Plan
     more = f" and {width - 2 - len(others):,} more" * (width - 2 > len(others))
     return Plane(
         model,
-        lambda rows: dense_floats(rows[:, list(pair)]),
+        partial(_projected, model, pair),
         tuple(column_title(model, j) for j in pair),
         pair,
         f"Two of {width:,} columns; leaves out {listed}{more}." if others else "",

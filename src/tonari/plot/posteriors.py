@@ -41,7 +41,7 @@ def _nearness(plane: Plane, points: Floats) -> Floats:
 def _codes(known: list[Any], classes: Sequence[Any] | None) -> list[int]:
     if strays := [label for label in (() if classes is None else classes) if label not in known]:
         raise ValueError(f"classes names {strays[0]!r}, which is not one of the model's classes.")
-    codes = list(range(len(known))) if classes is None else [known.index(c) for c in classes]
+    codes = style.reading_order(known) if classes is None else [known.index(c) for c in classes]
     if not 0 < len(codes) <= MOST_PANELS:
         raise ValueError(f"Choose 1 to {MOST_PANELS} classes to draw; there are {len(codes):,}.")
     return codes

@@ -19,6 +19,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
 
+from tonari.files.tables import class_order
 from tonari.model import Model
 
 # Six of Okabe and Ito's colours, then twenty that lie as far as possible from the rest in CIELAB,
@@ -138,10 +139,18 @@ def class_swatch(code: int) -> Line2D:
     return swatch(marker(code), color(code), shade(code), 6)
 
 
+def reading_order(classes: Sequence[Any]) -> list[int]:
+    """The codes of classes or categories, with the text "9" before "10" if all are numbers."""
+    if not all(isinstance(label, str) for label in classes):
+        return list(range(len(classes)))
+    codes = {label: code for code, label in enumerate(classes)}
+    return [codes[label] for label in class_order(classes)]
+
+
 def class_entries(classes: Sequence[Any]) -> list[tuple[Artist, str]]:
     """A legend's lines for the classes, or none where there are too many to look up."""
     listed = classes if len(classes) <= LEGEND_CLASSES else ()
-    return [(class_swatch(code), name(label)) for code, label in enumerate(listed)]
+    return [(class_swatch(code), name(listed[code])) for code in reading_order(listed)]
 
 
 def legend_inches(labels: Sequence[Any]) -> float:

@@ -77,8 +77,6 @@ def test_layouts_of_models_from_python(save):
         assert features(save(content), nameless) == [(1, 2), (3, 4)]
     named = Layout.of(["number", "category"], ["0", "1"])
     assert features(save("1,0\n01,2\n"), named) == [(2, "01")]
-    test = read_test(save("a,1,2\nb,3,4\n"), nameless, target="first")
-    assert (test.features.rows(), test.classes) == ([(1, 2), (3, 4)], ("a", "b"))
 
 
 def test_test_labels_are_checked_against_the_classes(save, layout):

@@ -12,7 +12,7 @@ from .cells import PADDING, as_words
 from .grid import Block, Dialect
 from .layout import Layout
 from .messages import Decision, TableError, counted, quote
-from .numbers import Numbers
+from .numbers import Numbers, check_numbers, read_numbers
 
 _TOTAL = re.compile(
     r"(?i)(?:grand |sub)?(?:totals?|sum|summe|gesamt|average|mean|合計|合计|总计):?"
@@ -36,6 +36,7 @@ class Table:
         decisions: What was decided without being asked for, in the order to print it.
         dialect: How the file writes its cells; `write_table` takes it.
         cells: The file's own cells for these rows, as in `Batch`, if they were asked for.
+        weights: The `sample_weight` column as Float64, or None.
     """
 
     features: pl.DataFrame
@@ -47,6 +48,7 @@ class Table:
     decisions: tuple[Decision, ...]
     dialect: Dialect
     cells: pl.DataFrame | None = None
+    weights: pl.Series | None = None
 
 
 def without_footer(block: Block, decisions: list[Decision]) -> Block:
@@ -92,6 +94,17 @@ def unlabelled(before: Block, after: Block) -> list[Decision]:
     first = np.setdiff1d(before.rows, after.rows, assume_unique=True)[0]
     message = f"Skipped {counted(count, 'row')} without a label (first: row {first})."
     return [Decision("unlabelled", message, count=count)]
+
+
+def read_weights(block: Block, name: str, dialect: Dialect, decisions: list[Decision]) -> pl.Series:
+    """A column of weights, each a number from 0 up."""
+    numbers = read_numbers(pick(block.cells, [name]), dialect, ())
+    check_numbers(numbers, {name}, block.cells, block.rows, "leave out --sample-weight")
+    [weights] = numbers.values
+    if len(bad := block.rows[~(weights >= 0)]):
+        raise TableError(f"Row {bad[0]} needs a weight of 0 or more in column {quote(name)}.")
+    decisions.append(Decision("weights", f"Each row counts {quote(name)} times.", (name,)))
+    return pl.Series(name, weights)
 
 
 def feature_frame(

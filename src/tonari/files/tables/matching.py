@@ -12,11 +12,19 @@ from ..atomic import StrPath
 from .cells import as_words
 from .grid import Block, Dialect, Expected, Grid
 from .kinds import CATEGORY, NUMBER
-from .labelled import Table, feature_frame, labelled_rows, pick, unlabelled, without_footer
+from .labelled import (
+    Table,
+    feature_frame,
+    labelled_rows,
+    pick,
+    read_weights,
+    unlabelled,
+    without_footer,
+)
 from .labels import class_order, respell
 from .layout import Layout
 from .messages import Decision, TableError, counted, listing, quote
-from .names import columns_there, find_columns, match_names
+from .names import columns_there, match_names
 from .numbers import check_numbers, read_numbers
 from .options import ReadOptions
 from .source import naming_errors, open_grid
@@ -77,7 +85,7 @@ def read_batches(
     with ExitStack() as stack:
         with naming_errors(source):
             grid = open_grid(source, options, _expected(layout), stack)
-            sources = _match(grid, layout, None)
+            sources = _match(grid, layout)
         yield Batches(batches(), grid.decisions, grid.dialect)
 
 
@@ -87,24 +95,22 @@ def read_test(
     options: ReadOptions | None = None,
     *,
     classes: Sequence[str] | None = None,
-    target: str | int | None = None,
+    weight: str | None = None,
 ) -> Table:
     """Read a labelled table under the layout of a training table.
 
     With the training `classes`, labels that share nothing with them are refused, and a label
-    such as 1.0 is read as the class 1. `target` overrides the layout's label column.
+    such as 1.0 is read as the class 1. `weight` names the training table's column of weights,
+    which a test table may have too.
     """
     options = options or ReadOptions()
     with naming_errors(source), ExitStack() as stack:
         grid = open_grid(source, options, _expected(layout), stack)
-        label = grid.target
-        if target is not None:
-            [label] = find_columns([str(target)], grid.real_names, bool(grid.header), "--target")
-        sources = _match(grid, layout, label)
-        label = label or sources.get(layout.target or "")
+        sources = _match(grid, layout)
+        label = grid.target or sources.get(layout.target or "")
         if label is None:
             name = "" if layout.target is None else f" {quote(layout.target)}"
-            raise TableError(f"The label column{name} is not there. Name it with --target.")
+            raise TableError(f"The label column{name} is not there, and a test table needs it.")
         floats = {sources[name] for name in layout.of_kind(NUMBER) if name not in layout.units}
         whole = without_footer(
             grid.whole(floats.intersection(grid.plain) - {label}), grid.decisions
@@ -120,8 +126,13 @@ def read_test(
         if classes is not None:
             labels, respelled = respell(labels, classes)
             decisions += respelled
-    own = class_order(labels.unique())
-    return Table(features, labels, own, None, block.rows, layout, tuple(decisions), grid.dialect)
+        weights = None
+        if weight is not None:
+            by_name = match_names([weight], grid.names) if grid.header else {}
+            if column := (by_name | sources).get(weight):
+                weights = read_weights(block, column, grid.dialect, decisions)
+    own, about = class_order(labels.unique()), (layout, tuple(decisions), grid.dialect)
+    return Table(features, labels, own, None, block.rows, *about, weights=weights)
 
 
 def _expected(layout: Layout) -> Expected:
@@ -132,7 +143,7 @@ def _missing(layout: Layout, options: ReadOptions) -> set[str]:
     return set(layout.missing if options.missing is None else options.missing)
 
 
-def _match(grid: Grid, layout: Layout, label: str | None) -> dict[str, str]:
+def _match(grid: Grid, layout: Layout) -> dict[str, str]:
     """For each feature, and for the target if it is there, the file's column."""
     wanted = [*layout.features, *([layout.target] if layout.target else [])]
     if grid.header is not None:
@@ -154,7 +165,7 @@ def _match(grid: Grid, layout: Layout, label: str | None) -> dict[str, str]:
     # By position: the training file's columns, those without the label, or just the features.
     unlabelled_columns = [name for name in layout.columns if name != layout.target]
     for names in (grid.names, grid.real_names):
-        own = [name for name in names if name != (label or grid.target)]
+        own = [name for name in names if name != grid.target]
         forms = [(layout.columns, names), (unlabelled_columns, own), (layout.features, own)]
         if len(own) < len(names):
             del forms[0]  # The label's place is known, and need not be what it was in training.

@@ -26,8 +26,9 @@ class ReadOptions:
         ignore: Leave these columns out.
         categories: Read these columns as categories, even if they hold numbers.
         group: The column that says which rows belong together. It is not a feature.
+        sample_weight: The column that says how many copies each row counts as. Nor is it.
 
-    The last four apply to a training table only; other tables follow its `Layout`.
+    The last five apply to a training table only; other tables follow its `Layout`.
     """
 
     delimiter: str | None = None
@@ -40,6 +41,7 @@ class ReadOptions:
     ignore: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     group: str | None = None
+    sample_weight: str | None = None
 
     def __post_init__(self) -> None:
         if self.delimiter is not None:

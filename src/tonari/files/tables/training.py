@@ -12,7 +12,15 @@ from .cells import DOUBTFUL_MARKERS, SURE_MARKERS, as_words, distinct
 from .grid import Block, Expected, Grid
 from .identifiers import named_as_id
 from .kinds import CATEGORY, LEFT_OUT, NUMBER, holds_numbers, number_kinds, text_kind
-from .labelled import Table, feature_frame, labelled_rows, pick, unlabelled, without_footer
+from .labelled import (
+    Table,
+    feature_frame,
+    labelled_rows,
+    pick,
+    read_weights,
+    unlabelled,
+    without_footer,
+)
 from .labels import find_classes, look_alikes
 from .layout import Layout
 from .messages import Decision, TableError, counted, listing, quote
@@ -29,6 +37,7 @@ class _Roles(NamedTuple):
 
     target: str
     group: str | None
+    weight: str | None
     candidates: list[str]
     categories: set[str]
     # Columns that the user asked for, which are never left out.
@@ -51,7 +60,8 @@ def read_training(
     """
     options = options or ReadOptions()
     target = None if target is None else str(target)
-    given = (target, options.group, *(options.features or ()), *options.ignore, *options.categories)
+    single = (target, options.group, options.sample_weight)
+    given = (*single, *(options.features or ()), *options.ignore, *options.categories)
     expected = Expected([name for name in given if name and not is_position(name)])
     with naming_errors(source), ExitStack() as stack:
         grid = open_grid(source, options, expected, stack)
@@ -71,13 +81,21 @@ def _roles(grid: Grid, target: str | None, options: ReadOptions) -> _Roles:
         raise TableError(f"Name the label column with --target: {listing(grid.names, most=30)}.")
     if grid.header and target == label and grid.header.count(label) > 1:
         raise TableError(f"Several columns are named {quote(label)}. Give --target a position.")
-    group = None if options.group is None else find("--group", options.group)[0]
+    group, weight = (
+        None if name is None else find(flag, name)[0]
+        for flag, name in (("--group", options.group), ("--sample-weight", options.sample_weight))
+    )
     features = find("--features", *options.features or ())
-    if label in features or label == group:
-        raise TableError(f"The label column {quote(label)} cannot also be a feature or the group.")
-    taken = {label, group, *find("--ignore", *options.ignore)}
+    if label in (*features, group, weight):
+        raise TableError(
+            f"The label column {quote(label)} cannot also be a feature, the group or the weight."
+        )
+    taken = {label, group, weight, *find("--ignore", *options.ignore)}
     if clash := [name for name in features if name in taken]:
-        raise TableError(f"{listing(clash)}: given to --features, but also to --ignore or --group.")
+        raise TableError(
+            f"{listing(clash)}: given to --features, but also to --ignore, --group or "
+            "--sample-weight."
+        )
     candidates = [name for name in dict.fromkeys(features or grid.names) if name not in taken]
     if not candidates:
         raise TableError(
@@ -85,7 +103,7 @@ def _roles(grid: Grid, target: str | None, options: ReadOptions) -> _Roles:
             "If the cells were not split, give --delimiter."
         )
     categories = set(find("--categories", *options.categories))
-    return _Roles(label, group, candidates, categories, {*features, *categories})
+    return _Roles(label, group, weight, candidates, categories, {*features, *categories})
 
 
 def _table(
@@ -135,10 +153,11 @@ def _table(
         *_word_decisions(whole, labels, words, missing),
     ]
     groups = None if roles.group is None else _groups(block, roles.group, missing)
-    cells = block.cells if keep_cells else None
-    return Table(
-        features, labels, classes, groups, block.rows, layout, tuple(decisions), grid.dialect, cells
-    )
+    weights = None
+    if roles.weight is not None:
+        weights = read_weights(block, roles.weight, grid.dialect, decisions)
+    about = layout, tuple(decisions), grid.dialect, block.cells if keep_cells else None
+    return Table(features, labels, classes, groups, block.rows, *about, weights)
 
 
 def _numbers(
