@@ -128,9 +128,10 @@ def test_a_row_of_only_gaps_is_called_a_guess(shell, metric):
 
 def test_the_printed_settings_give_the_same_model(shell):
     """Two votes of three are below 0.666667."""
+    Path("iris.csv").write_text(Path("iris.csv").read_text().replace("setosa", '"a, b"'))
     given = (
         f"-k 3 --weights uniform --min-confidence {2 / 3} --vote-ties lowest --distance-ties first "
-        "--class-weight setosa=2 --cost [[0,1,1],[1,0,1],[1,2,0]]"
+        """--class-weight '"a, b=2"' --cost [[0,1,1],[1,0,1],[1,2,0]]"""
     )
     printed = shell(f"{FIT} {given}").stdout.partition("Settings: ")[2].splitlines()[0]
     first = shell.json("info m")

@@ -1,7 +1,8 @@
 """Arguments and flags that several commands share. `classifier` holds the classifier's own."""
 
 import csv
-from collections.abc import Sequence
+import io
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -33,6 +34,13 @@ def listed(values: Sequence[str] | None) -> tuple[str, ...]:
     """The items of a flag that may be repeated, or hold a list. Quotes protect a comma."""
     rows = csv.reader((value.replace("\n", " ") for value in values or ()), skipinitialspace=True)
     return tuple(item.strip() for row in rows for item in row if item.strip())
+
+
+def as_list(items: Iterable[str]) -> str:
+    """The inverse of `listed`."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="").writerow(items)
+    return text.getvalue()
 
 
 @dataclass(frozen=True)

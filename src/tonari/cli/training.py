@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from tonari.cli.classifier import Classifier
+from tonari.cli.options import as_list
 
 if TYPE_CHECKING:
     from tonari.files.tables import Decision, Table
@@ -92,7 +93,7 @@ def model_lines(model: "Model") -> list[str]:
     settings, metric = model.settings, model.settings.distance
     weights = settings.class_weight
     if isinstance(weights, dict):
-        weights = ",".join(f"{label}={weight}" for label, weight in weights.items())
+        weights = as_list(f"{label}={weight}" for label, weight in weights.items())
     flags = {
         "-k": settings.n_neighbors if settings.radius is None else None,
         "--radius": settings.radius,
