@@ -139,7 +139,7 @@ def test_frames_whose_partitions_see_different_categories(client, lattice, shard
         (3, "balanced_accuracy", {"scale": "range"}),
         (3, "f1_macro", {"vote_ties": "reject"}),
         (3, "neg_log_loss", {}),
-        (3, "weighted_accuracy", {"class_weight": "balanced"}),
+        (3, None, {"class_weight": "balanced"}),
     ],
 )
 def test_choosing_k(client, lattice, shards, scoring, params):
@@ -158,6 +158,15 @@ def test_choosing_k_among_more_than_the_rows_can_fill(client):
     assert spread.choose_k().choice_.curve.ks.tolist() == [1, 2, 3, 4, 5]
     with pytest.raises(ValueError, match="n_neighbors is 6"):
         spread.choose_k([1, 6])
+
+
+def test_what_cannot_be_scored_says_why(client):
+    X, y = np.c_[0:6], np.array(list("aaabbb"))
+    spread, _ = both(client, X, y, chunks=(2, 4))
+    with pytest.raises(ValueError, match="nothing to score"):
+        spread.score(X, y, np.zeros(6))
+    with pytest.raises(NotImplementedError, match="gather"):
+        tonari.evaluate(spread, X, y)
 
 
 def test_tuning_rejection(client):

@@ -273,3 +273,17 @@ def test_memory_is_in_proportion_to_rows_times_k():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 24 * rows * k
+
+
+def test_thresholds_respect_the_groups_that_fit_was_given():
+    rng = np.random.default_rng(0)
+    X, groups = rng.normal(size=(1300, 2)), np.repeat(np.arange(300), 2)
+    search = KNeighborsClassifierCV([1, 3]).fit(X[groups], X[groups, 0] > 0, groups=groups)
+    assert 0.02 < search.tune_rejection(too_far=0.05).decide(X[300:]).rejected.mean() < 0.08
+
+
+def test_a_scorer_that_cannot_read_rejections_is_explained():
+    X, y = np.arange(20)[:, None], list("aabb") * 5
+    search = KNeighborsClassifierCV([2], scoring="recall_macro", min_confidence=0.9)
+    with pytest.raises(ValueError, match="give a `reject_label`"):
+        search.fit(X, y)

@@ -15,15 +15,13 @@ from tonari.model import Model, Queries
 from tonari.model.settings import check_count
 from tonari.runtime.arrays import Array, Floats
 from tonari.search.neighbors import fills
-from tonari.selection.choosing import Choice, Grid
+from tonari.selection.choosing import DEFAULT_KS, Choice, Grid
 from tonari.selection.folds import Split
 from tonari.selection.pool import Pool
-from tonari.selection.scoring import SCORERS, Trial, f1_counts, macro_f1
+from tonari.selection.scoring import SCORERS, Trial, default_scoring, f1_counts, macro_f1
 from tonari.selection.thresholds import tune_rejection
 from tonari.voting.rejection import Evidence
 from tonari.voting.rule import option_number
-
-_DEFAULT_KS = range(1, 31)
 
 
 def _block_sums(
@@ -59,13 +57,14 @@ def choose_k(
     model: Model,
     n_neighbors: Iterable[int] | None,
     weights: Iterable[Any] | None,
-    scoring: str,
+    scoring: str | None,
 ) -> Choice:
     """The scores that `tonari.selection.choosing.choose` gives for this model's distance."""
+    scoring = scoring or default_scoring(model.settings)
     option_number("scoring", scoring, list(SCORERS))
     settings, census, began = model.settings, model.corpus.census, time.perf_counter()
     if n_neighbors is None:
-        n_neighbors = [k for k in _DEFAULT_KS if k == 1 or fills(census.total - census.heaviest, k)]
+        n_neighbors = [k for k in DEFAULT_KS if k == 1 or fills(census.total - census.heaviest, k)]
     ks = sorted({check_count("n_neighbors", k) for k in n_neighbors})
     weights = settings.weights if weights is None else weights
     weightings = [weights] if isinstance(weights, str) or callable(weights) else list(weights)

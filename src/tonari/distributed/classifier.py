@@ -218,13 +218,15 @@ class KNeighborsClassifier(nearest.KNeighborsClassifier):
         extras = spans(labels, edges), spans(weights, edges)
         hits = placement.run(_hits, model, blocks, *extras, searches=searches_for(model))
         right, total = map(sum, zip(*client.compute(hits, sync=True), strict=True))
+        if not total:
+            raise ValueError("Every sample_weight is zero, so there is nothing to score.")
         return float(right / total)
 
     def choose_k(
         self,
         n_neighbors: Iterable[int] | None = None,
         weights: Iterable[Any] | None = None,
-        scoring: str = "accuracy",
+        scoring: str | None = None,
     ) -> Self:
         """Score every k by leave-one-out, from one search, and set the best.
 
@@ -233,7 +235,8 @@ class KNeighborsClassifier(nearest.KNeighborsClassifier):
         n_neighbors : iterable of int, optional
             By default 1 to 30, or as many of those as the rows can fill.
         weights : list of weightings to try too, optional
-        scoring : {"accuracy", "balanced_accuracy", "f1_macro", "neg_log_loss"}
+        scoring : str, optional
+            One of tonari's own, with the same default as in `KNeighborsClassifierCV`.
         """
         model, client = self._fitted(), self._client()
         self.choice_ = choosing.choose_k(
@@ -243,11 +246,16 @@ class KNeighborsClassifier(nearest.KNeighborsClassifier):
         self.set_params(n_neighbors=best["n_neighbors"], weights=best["weights"])
         return self
 
-    def tune_rejection(self, accuracy: float | None = None, too_far: float | None = None) -> Self:
-        """Set the rejection thresholds by leave-one-out. A few figures a row reach the client."""
-        model = self._fitted()
-        self.set_params(**choosing.tune(self._client(), self.placement_, model, accuracy, too_far))
-        return self
+    def _thresholds(self, model: Model, accuracy: Any, too_far: Any) -> dict[str, Any]:
+        """A few figures a row reach the client."""
+        return choosing.tune(self._client(), self.placement_, model, accuracy, too_far)
+
+    def _ask(self, X: Any) -> NoReturn:
+        """How `tonari.evaluate` reads a classifier."""
+        raise NotImplementedError(
+            "The training rows are on the workers. Use `score` or `decide` or, if the rows fit in "
+            "this process, pass `model.gather()`."
+        )
 
     explain, save = _needs_rows("explain"), _needs_rows("save")
     partial_fit, kneighbors_graph = _needs_rows("partial_fit"), _needs_rows("kneighbors_graph")

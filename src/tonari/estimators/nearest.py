@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from tonari.estimators.base import Classifier, DirectClassifier
-from tonari.model import Settings
+from tonari.model import Model, Settings
 from tonari.model.settings import check_count
 from tonari.runtime.arrays import Array, Floats
 from tonari.voting.rule import option_number
@@ -54,7 +54,7 @@ class NearestMethods(Classifier):
         return explain(self._fitted(), q)
 
     def tune_rejection(self, accuracy: float | None = None, too_far: float | None = None) -> Self:
-        """Set the rejection thresholds by leave-one-out.
+        """Set the rejection thresholds by leave-one-out or, if `fit` had groups, by folds.
 
         Parameters
         ----------
@@ -63,13 +63,16 @@ class NearestMethods(Classifier):
         too_far : float, optional
             The share of ordinary rows to reject as too far, such as 0.01.
         """
-        from tonari.selection.thresholds import tune_rejection
-
         model = self._fitted()
-        thresholds = tune_rejection(model, accuracy, too_far)
+        thresholds = self._thresholds(model, accuracy, too_far)
         self._keep({name: value for name, value in thresholds.items() if name in vars(self)})
         self._hold(model.changed(**thresholds))
         return self
+
+    def _thresholds(self, model: Model, accuracy: Any, too_far: Any) -> dict[str, Any]:
+        from tonari.selection.thresholds import tune_rejection
+
+        return tune_rejection(model, accuracy, too_far)
 
 
 class KNeighborsClassifier(NearestMethods, DirectClassifier):

@@ -15,13 +15,13 @@ from tonari.estimators.nearest import KNeighborsClassifier, NearestMethods
 from tonari.model import Model, Queries, Settings
 from tonari.model.settings import check_count
 from tonari.runtime.arrays import Array, Floats
-from tonari.selection.choosing import Choice, Grid, choose
+from tonari.selection.choosing import DEFAULT_KS, Choice, Grid, choose
 from tonari.selection.folds import Split, group_codes
 from tonari.selection.pool import Pool
 from tonari.selection.replay import candidates
 from tonari.selection.scoring import SCORERS, Trial
+from tonari.selection.tuning import Plan, thresholds_for
 
-_DEFAULT_KS = range(1, 31)
 _GROUPED_FOLDS = 5
 
 
@@ -49,7 +49,15 @@ def _score_each(scorer: Callable[..., float], trial: Trial) -> Floats:
     for model in candidates(trial):
         estimator = _Candidate.from_model(model)
         estimator.held_out, estimator.queries = X, trial.queries
-        scores.append(float(scorer(estimator, X, y, **weighted)))
+        try:
+            scores.append(float(scorer(estimator, X, y, **weighted)))
+        except (TypeError, ValueError) as error:
+            if model.settings.thresholds.active and model.settings.reject_label is None:
+                raise ValueError(
+                    f"The scorer failed: {error}. Rejected rows are labelled None, which "
+                    "scikit-learn cannot sort; give a `reject_label` of the classes' type."
+                ) from error
+            raise
     return np.reshape(scores, (len(trial.weightings), len(trial.ks)))
 
 
@@ -61,6 +69,11 @@ def _listed(name: str, value: Any) -> list[Any]:
     if not (values := list(value) if _is_list(value) else [value]):
         raise ValueError(f"{name} is empty; it must hold at least one value to try.")
     return values
+
+
+def _seed(random_state: Any, drawn: int) -> int:
+    """Splits are the same from run to run unless a `random_state` says otherwise."""
+    return 0 if random_state is None else drawn % 2**32
 
 
 def _positions(rows: Any, count: int) -> Array:
@@ -167,7 +180,7 @@ class KNeighborsClassifierCV(NearestMethods):
 
     def _grid(self) -> Grid:
         own = vars(self)
-        ks = _DEFAULT_KS if own["n_neighbors"] is None else own["n_neighbors"]
+        ks = DEFAULT_KS if own["n_neighbors"] is None else own["n_neighbors"]
         ks = sorted({check_count("n_neighbors", k) for k in _listed("n_neighbors", ks)})
         metrics, scales, weights = (_listed(n, own[n]) for n in ("metric", "scale", "weights"))
         return Grid(metrics, ks, scales, weights)
@@ -195,7 +208,7 @@ class KNeighborsClassifierCV(NearestMethods):
         from sklearn import model_selection
 
         codes = None if groups is None else group_codes(groups, count)
-        seed = 0 if vars(self)["random_state"] is None else pool.seed % 2**32
+        seed = _seed(vars(self)["random_state"], pool.seed)
         if codes is not None and (cv is None or isinstance(cv, Integral)):
             folds = _GROUPED_FOLDS if cv is None else check_count("cv", cv)
             if min(folds, codes.max() + 1) < 2:
@@ -241,7 +254,15 @@ class KNeighborsClassifierCV(NearestMethods):
         self.best_params_ = dict(self.cv_results_["params"][self.best_index_])
         self.best_score_ = float(choice.means[self.best_index_])
         self.metric_, self.n_neighbors_, self.scale_, self.weights_ = choice.best.values()
+        self._groups = None if groups is None else group_codes(groups, len(pool))
         return self._adopt(model)
+
+    def _thresholds(self, model: Model, accuracy: Any, too_far: Any) -> dict[str, Any]:
+        if self._groups is None or model.sources is not None:
+            return super()._thresholds(model, accuracy, too_far)
+        seed = _seed(model.settings.random_state, model.seed)
+        plan = Plan((), seed, _GROUPED_FOLDS, accuracy, too_far)
+        return thresholds_for(Pool.of(model), model, plan, self._groups)
 
     @property
     def best_estimator_(self) -> KNeighborsClassifier:

@@ -17,6 +17,8 @@ from tonari.selection.folds import Split
 from tonari.selection.pool import Pool
 from tonari.selection.scoring import SCORERS, Scorer, Trial, default_scoring
 
+DEFAULT_KS = range(1, 31)
+
 
 class Grid(NamedTuple):
     """The values to try. Candidates run through them with the last field changing fastest."""

@@ -68,8 +68,14 @@ class Pool:
         pairwise = [metric == "precomputed" for metric in metrics or [settings.metric]]
         if any(pairwise) != all(pairwise):
             raise ValueError("'precomputed' reads X as distances, so no other metric can join it.")
+        return cls.of(model, X)
+
+    @classmethod
+    def of(cls, model: Model, X: Any = None) -> "Pool":
+        """The rows of an unreduced model. Only `held_out` needs X, the table they came from."""
         stored = model.corpus.rows, model.corpus.tags, model.corpus.weights
-        return cls(X, None, model.schema, model.targets, *stored, model.seed, pairwise[0])
+        pairwise = model.settings.metric == "precomputed"
+        return cls(X, None, model.schema, model.targets, *stored, model.seed, pairwise)
 
     def __len__(self) -> int:
         return len(self.codes)

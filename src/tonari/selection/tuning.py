@@ -103,7 +103,7 @@ def _fold_evidence(
     return Evidence(*(np.concatenate(field)[places] for field in zip(*parts, strict=True)))
 
 
-def _thresholds(pool: Pool, model: Model, plan: Plan, groups: Array | None) -> dict[str, Any]:
+def thresholds_for(pool: Pool, model: Model, plan: Plan, groups: Array | None) -> dict[str, Any]:
     """By folds where leave-one-out would flatter: among related rows, or after a reduction."""
     reduce = model.settings.reduce
     if groups is None and reduce is None:
@@ -132,7 +132,7 @@ def tune_pool(
     else:
         model = pool.fit(settings)
     if plan.accuracy is not None or plan.too_far is not None:
-        model = model.changed(**_thresholds(pool, model, plan, groups))
+        model = model.changed(**thresholds_for(pool, model, plan, groups))
     return model, choice
 
 
