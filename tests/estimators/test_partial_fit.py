@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from sklearn.base import clone
 
 from tests.agreement import table, uneven_weights
 from tonari import KNeighborsClassifier, RadiusNeighborsClassifier, load
+from tonari.model.targets import Targets
 from tonari.search import corpus
 
 BATCHES = np.split(np.arange(90), [40, 41, 55, 60, 85, 88])
@@ -154,3 +156,11 @@ def test_random_ties_are_drawn_alike_whichever_categories_came_first():
         grown.partial_fit(X[at : at + 2], y[at : at + 2])
     assert 20 < whole.predict(Q).sum() < 60
     assert grown.predict(Q).tolist() == whole.predict(Q).tolist()
+
+
+def test_known_labels_leave_a_tables_class_order_alone():
+    fitted = KNeighborsClassifier(1).fit([[0], [1]], ["a", "b"]).model_
+    in_table_order = replace(fitted, targets=Targets.single(np.array(["9.5", "10.5"])))
+    model = KNeighborsClassifier.from_model(in_table_order).partial_fit([[5]], ["9.5"])
+    assert model.classes_.tolist() == ["9.5", "10.5"]
+    assert model.predict([[0], [1], [5]]).tolist() == ["9.5", "10.5", "9.5"]

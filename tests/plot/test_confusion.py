@@ -1,5 +1,4 @@
 import numpy as np
-from matplotlib.colors import to_hex
 
 from tonari import KNeighborsClassifier, evaluate, plot
 
@@ -25,13 +24,6 @@ def test_rounding_never_hides_an_error():
     model = KNeighborsClassifier(1).fit([[0], [10]], ["a", "b"])
     shares = plot.confusion_matrix(evaluate(model, [[0]] * 4999 + [[10]], ["a"] * 5000))[1]
     assert cells(shares) == {("a", "a"): ">99.9", ("a", "b"): "<0.1"}
-
-
-def test_a_reordered_report_keeps_each_classs_colour():
-    model = KNeighborsClassifier(1).fit([[0], [1], [5], [6]], ["10", "10", "9", "9"])
-    ax = plot.confusion_matrix(evaluate(model).ordered(["9", "10"]))[0]
-    marks = [to_hex(line.get_markerfacecolor()) for line in ax.lines if line.get_gid()]
-    assert marks == [plot.class_color(1), plot.class_color(0)]
 
 
 def test_many_classes_are_cut_to_those_with_most_errors(assert_legible):

@@ -45,11 +45,11 @@ def test_noise_scores_as_chance_though_the_chosen_k_looks_better():
 def test_a_test_table_is_measured_by_the_final_model():
     (X, y), (Q, truth) = blobs(150), blobs(80, seed=1)
     Q[:10], truth[-1] = X[:10], 7
-    found = assess(X, y, Settings(), test=(Q, truth), order=[2, 1, 0], with_margin=True)
+    found = assess(X, y, Settings(), test=(Q, truth), with_margin=True)
     right = found.model.predict(Q)[0] == truth
     assert (found.validation, found.report.accuracy) == ("test table", right.mean())
     assert found.repeats == (0, 10, 70, right[10:].mean())
-    assert found.report.labels == (2, 1, 0, 7)
+    assert found.report.labels == (0, 1, 2, 7)
     assert "margin" in found.report.curves
     told = json.loads(json.dumps(found.to_dict(), allow_nan=False))
     assert told["k_curve"]["best"] == told["n_neighbors"] == found.model.settings.n_neighbors
@@ -239,3 +239,10 @@ def test_thresholds_are_tuned_on_folds_after_a_reduction():
     model, _ = tune(*blobs(600), settings, Plan((), too_far=0.1))
     assert len(model.corpus) == 12
     assert model.decide(blobs(2000, seed=1)[0]).rejected.mean() == pytest.approx(0.1, abs=0.04)
+
+
+@pytest.mark.parametrize(("sizes", "baseline"), [((3, 3), 0.5), ((6, 4), 0.6)])
+def test_the_baseline_is_the_whole_tables_commonest_class(sizes, baseline):
+    y = np.repeat([0, 1], sizes)
+    found = assess(np.arange(len(y))[:, None], y, Settings(1))
+    assert found.report.baseline == pytest.approx(baseline)

@@ -80,8 +80,6 @@ def test_labels_unseen_in_training_get_their_own_rows():
         (None, None),
         (0, None),
     ]
-    turned = report.ordered(["e", "d", "b"])
-    assert turned.confusion.tolist() == report.confusion[[2, 1, 0, 3, 4], ::-1].tolist()
 
 
 def test_rows_that_nobody_votes_on_are_rejections():

@@ -34,6 +34,8 @@ def extremes(rows: Matrix, weights: Floats | None) -> tuple[Floats, Floats]:
     for block in row_blocks(rows):
         values = _present_rows(rows[block], None if weights is None else weights[block])
         if len(values):
+            # NumPy reduces down a few interleaved columns slowly.
+            values = np.asfortranarray(values) if values.shape[1] < 16 else values
             low, high = np.fmin(low, np.fmin.reduce(values)), np.fmax(high, np.fmax.reduce(values))
     return low, high
 

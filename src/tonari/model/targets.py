@@ -40,7 +40,14 @@ class Targets:
                 f"y has {labels.shape[1]} outputs, but the model has {known.shape[1]}."
             )
         targets, tags = Targets.learn(join_labels(known, labels))
-        return targets, tags[: len(known)], tags[len(known) :]
+        renamed, tags = tags[: len(known)], tags[len(known) :]
+        if targets.codes.shape == self.codes.shape:  # Nothing is new, so classes keep their order.
+            return (
+                self,
+                np.arange(len(known), dtype=np.int32),
+                np.argsort(renamed).astype(np.int32)[tags],
+            )
+        return targets, renamed, tags
 
     def of_output(self, value: Any, output: int, name: str) -> Any:
         """With several outputs, a setting may be a list that holds one value for each."""

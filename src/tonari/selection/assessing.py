@@ -191,15 +191,13 @@ def assess(
     test: tuple[Any, ...] | None = None,
     groups: Any = None,
     sample_weight: Any = None,
-    order: Sequence[Any] | None = None,
     with_margin: bool = False,
 ) -> Assessment:
     """Choose what the plan leaves open, and measure the result on rows that had no part in it.
 
     `test` is a table, its labels and perhaps its weights; without one, folds are held out. Rows
     with equal `groups` stay in one fold. `sample_weight` counts in the votes, the choice and the
-    report. `order` lists the classes as the report should. `with_margin` adds the margin to the
-    report's curves, at the cost of a second search.
+    report. `with_margin` adds the margin to the report's curves, at the cost of a second search.
     """
     plan = plan or Plan()
     pool, settings = prepare(X, y, settings, plan, sample_weight)
@@ -225,8 +223,11 @@ def assess(
         validation, method = "test table", f"Measured on the test table{chosen}."
 
     joined = Answers(*map(np.concatenate, zip(*(one.answers for one in rounds), strict=True)))
-    report = report_of(model, labels, joined)
-    report = report if order is None else report.ordered(order)
+    # A fold's own commonest class is the one that its test rows are short of.
+    commonest = np.bincount(pool.codes, pool.weights).argmax()
+    report = report_of(
+        model, labels, joined._replace(majority=np.full_like(joined.truth, commonest))
+    )
     fresh = ~np.concatenate([one.copied for one in rounds])
     repeated = int(np.count_nonzero(np.diff(np.sort(prints[present])) == 0))
     accuracy = report.share(report.correct, fresh)

@@ -1,7 +1,6 @@
 """How good a fitted model is on labelled rows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -183,15 +182,6 @@ class Report(Displayed):
             for name, values in figures.items()
             if not np.isnan(values[answerable]).any()
         }
-
-    def ordered(self, classes: Sequence[Any]) -> "Report":
-        """The same, with the model's classes listed in this order."""
-        labels = (*classes, *self.labels[len(self.classes) :])
-        place = {label: code for code, label in enumerate(labels)}
-        moved = np.array([*map(place.__getitem__, self.labels), -1], np.int32)
-        codes = {n: moved[getattr(self.answers, n)] for n in ("truth", "winners", "majority")}
-        answers = self.answers._replace(**codes)
-        return replace(self, classes=tuple(classes), labels=labels, answers=answers)
 
     def to_dict(self) -> dict[str, Any]:
         names = (
