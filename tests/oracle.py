@@ -410,7 +410,9 @@ class Oracle:
         if name in (None, "uniform"):
             return np.ones(len(d))
         if name in ("distance", "inverse_square"):
-            return (d == 0) * 1.0 if d[0] == 0 else 1 / d ** (1 if name == "distance" else 2)
+            power = 1 if name == "distance" else 2
+            unit = d[0] if 200 < abs(power * np.log10(d[0])) < np.inf else 1
+            return (d == 0) * 1.0 if d[0] == 0 else 1 / (d / unit) ** power
         if name == "softmax":
             temperature = (self.weight_params or {}).get("temperature", 0.07)
             return np.where(tied(d, d[0]), 1, np.exp(-(d - d[0]) / temperature))

@@ -156,3 +156,9 @@ def test_each_rejection_gives_its_reason():
 def test_a_reject_label_changes_no_other_label(labels, mark):
     model = KNeighborsClassifier(1, max_distance=1, reject_label=mark).fit([[0], [5]], labels)
     assert repr(model.predict([[0], [99]]).tolist()) == repr([labels[0].item(), mark])
+
+
+def test_a_minute_distance_is_not_zero():
+    model = KNeighborsClassifier(2, metric="gower", weights="distance")
+    model.fit([[1e-20], [3e-20], [1e140]], ["a", "b", "b"])
+    np.testing.assert_allclose(model.predict_proba([[0.0]]), [[0.75, 0.25]])

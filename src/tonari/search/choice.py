@@ -28,6 +28,8 @@ ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
 # Up to this many columns a tree wins on any data.
 _ALWAYS_TREE = 6
 _TRIAL_ROWS = 4096
+# What one call costs the scan more than the tree, however few queries it has.
+_SCAN_CALL_NS = 35_000
 _LARGE_MAP_BYTES = 1 << 30
 
 
@@ -39,6 +41,7 @@ class Options(NamedTuple):
 
 class Job(NamedTuple):
     queries: int  # So far, the present ones included.
+    batch: int  # The present ones.
     request: Request
     probes: Callable[[], Any]  # A few prepared queries.
 
@@ -94,6 +97,7 @@ def _tree_wins(gauge: Any, job: Job) -> bool:
     screen = plan.choose_screen(gauge, width)
     visited = 0.35 if isinstance(gauge.norm, Squares) else 1
     scan_ns = 1500 + 200 * _typical_seats(job) + visited * rows * plan.pair_ns(screen, width)
+    scan_ns += _SCAN_CALL_NS / job.batch
     spare_ns = scan_ns + (_scan_build_ns(rows, width) - _tree_build_ns(rows, width)) / job.queries
     if spare_ns <= 0 or spare_ns >= rows * _tree_row_ns(width):
         return spare_ns > 0

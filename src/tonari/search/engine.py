@@ -15,7 +15,7 @@ class Engine(ABC):
     # A rough time for one query, and the sizes of block that the engine works well on.
     query_ns: float
     fewest_queries = 1
-    most_queries = 32768
+    most_queries = 8192
 
     @abstractmethod
     def search(self, queries: Any, found: Collector) -> None:

@@ -90,7 +90,7 @@ class Index:
     def engine_for(self, count: int, request: Request, probes: Callable[[], Matrix]) -> Engine:
         with self._locks.setdefault(os.getpid(), threading.Lock()):
             self._queries_so_far += count
-            job = Job(self._queries_so_far, request, lambda: self.prepare(probes()))
+            job = Job(self._queries_so_far, count, request, lambda: self.prepare(probes()))
             if self._engine is None or self._queries_so_far >= self._choose_again_at:
                 self._engine = self._guessing = None  # Frees the old index before the new is built.
                 chosen = choose_engine(self._bound.gauge, job, self.options)

@@ -15,11 +15,9 @@ _READ_THE_NEXT_SEAT = ("triangular", "epanechnikov", "biweight", "triweight", "c
 WEIGHTINGS = (*_SAME_FOR_EVERY_K, "dudani", "rank", "optimal", *_READ_THE_NEXT_SEAT)
 UNIFORM, INVERSE, INVERSE_SQUARE, SOFTMAX, DUDANI, RANK, OPTIMAL = range(7)
 TRIANGULAR, EPANECHNIKOV, BIWEIGHT, TRIWEIGHT, COSINE, GAUSSIAN, GIVEN = range(7, 14)
-# The inverse square of anything less could overflow, and such distances may vanish anyway.
-_ZERO = 1e-150
-# Outside this range the inverses are taken in units of the nearest distance, or heavy weights would
-# overflow and light ones vanish. The shares of the vote are the same in any unit.
-_SMALL, _LARGE = 1e-50, 1e50
+# If the nearest row's factor would lie beyond this or its inverse, its distance becomes the unit.
+# Otherwise heavy weights would overflow and light ones vanish. Shares are the same in any unit.
+_LARGEST_FACTOR = 1e200
 
 
 class Weighting(NamedTuple):
@@ -81,9 +79,10 @@ def factor(weighting: Weighting, distance: float, before: float, after: float) -
         return 1.0
     if weighting.kind > INVERSE_SQUARE:
         return _kernel(weighting, distance, before, after)
-    if weighting.nearest < _ZERO:
-        return 1.0 if distance < _ZERO else 0.0
-    if weighting.nearest < _SMALL or _LARGE < weighting.nearest < math.inf:
+    if weighting.nearest == 0:
+        return 1.0 if distance == 0 else 0.0
+    limit = _LARGEST_FACTOR if weighting.kind == INVERSE else math.sqrt(_LARGEST_FACTOR)
+    if weighting.nearest < 1 / limit or limit < weighting.nearest < math.inf:
         distance /= weighting.nearest
     return 1 / distance if weighting.kind == INVERSE else 1 / (distance * distance)
 
