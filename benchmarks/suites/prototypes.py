@@ -21,12 +21,6 @@ def real(options: Options, name: str) -> tuple[sets.Data, np.ndarray]:
         return sets.Data(data.X, codes, data.Q), np.searchsorted(classes, arrays["y_test"])
 
 
-def letter_halves(options: Options) -> tuple[sets.Data, np.ndarray]:
-    """A to M against N to Z."""
-    data, truth = real(options, "letter")
-    return sets.Data(data.X, data.y // 13, data.Q), truth // 13
-
-
 def fashion(dtype: type) -> tuple[sets.Data, np.ndarray]:
     return sets.fashion_mnist(dtype), sets.fashion_mnist_part("t10k-labels-idx1", 8)
 
@@ -52,11 +46,15 @@ def at_least(figure: float, wanted: float) -> str | None:
 
 def condensing(options: Options, load: Load, name: str, with_peer: bool) -> Contest:
     from imblearn.under_sampling import CondensedNearestNeighbour
+    from threadpoolctl import threadpool_limits
 
     data = load()[0]
     seeded = {"random_state": 0} if name == "HartCondensing" else {}
     ours = partial(resample, options, data, name, **seeded)
-    peer = CondensedNearestNeighbour(random_state=0, n_jobs=options.threads)
+
+    def peer() -> Any:
+        with threadpool_limits(1):  # It asks about one row at a time, so threads only slow it.
+            return CondensedNearestNeighbour(random_state=0).fit_resample(data.X, data.y)
 
     def check(kept: Any) -> str | None:
         tracemalloc.start()
@@ -68,7 +66,7 @@ def condensing(options: Options, load: Load, name: str, with_peer: bool) -> Cont
             return f"took {peak / 1e6:.0f} MB"
         return at_least(accuracy(kept, data.X, data.y), 1)
 
-    peers = {"imblearn": partial(peer.fit_resample, data.X, data.y)} if with_peer else {}
+    peers = {"imblearn": peer} if with_peer else {}
     return Contest(data.shape, ours, peers, check)
 
 
@@ -130,8 +128,8 @@ def cases(options: Options) -> Iterator[Case]:
     letters, images = partial(real, options, "letter"), partial(fashion, np.uint8)
     # With more than two classes imbalanced-learn only separates each from the smallest, which is
     # far less work: 1-NN on what it keeps of letter gets 30% of the training rows wrong.
-    halves, phoneme = partial(letter_halves, options), partial(real, options, "phoneme")
-    for title, load in (("phoneme", phoneme), ("letter halves", halves), ("letter", letters)):
+    phoneme = partial(real, options, "phoneme")
+    for title, load in (("phoneme", phoneme), ("letter", letters)):
         for short, name in (("hart", "HartCondensing"), ("fast", "FastCondensing")):
             yield Case(f"{title} {short}", partial(condensing, options, load, name, True), 100)
     yield Case("letter wilson", partial(editing, options, "WilsonEditing"), 10)

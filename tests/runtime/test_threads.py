@@ -5,6 +5,7 @@ import joblib
 import pytest
 
 from tonari.runtime import threads
+from tonari.runtime.compiler import kernel
 from tonari.runtime.threads import in_blocks, thread_count
 
 SLOW = 1e8  # Nanoseconds: so long that each item is a block of its own.
@@ -112,3 +113,10 @@ def test_omp_num_threads_caps_the_default(monkeypatch, setting, expected):
 def test_negative_counts_are_read_as_in_scikit_learn():
     cores = joblib.cpu_count()
     assert [thread_count(n) for n in (-1, -2, -9999)] == [cores, max(1, cores - 1), 1]
+
+
+def test_a_small_block_of_a_large_job_is_not_interpreted():
+    fresh, chosen = kernel(lambda: None), []
+    in_blocks(lambda start, stop: chosen.append(fresh.sized(1)), 100, 1e6, 2)
+    assert set(chosen) == {fresh.compiled}
+    assert fresh.sized(1) is not fresh.compiled

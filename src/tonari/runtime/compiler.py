@@ -15,6 +15,7 @@ from numba.core.typing.templates import infer_getattr, make_overload_method_temp
 from numba.extending import overload
 
 from tonari.runtime.cache import KernelCache
+from tonari.runtime.threads import on_pool_thread
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -55,7 +56,8 @@ class Kernel(Generic[P, R]):
 
     def sized(self, steps: float) -> Callable[P, R]:
         """The kernel for a job of about `steps` inner iterations that needs no vector type."""
-        if self.compiled.overloads or steps > _TINY_STEPS:
+        # On a pool thread, a small block is part of a large job.
+        if self.compiled.overloads or steps > _TINY_STEPS or on_pool_thread():
             compiled: Callable[P, R] = self.compiled
             return compiled
         return self._spare_the_compile

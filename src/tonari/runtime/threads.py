@@ -30,6 +30,10 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # A child inherits no threads.
 
 
+def on_pool_thread() -> bool:
+    return getattr(_inside, "pool", False)
+
+
 @cache
 def _cores() -> int:
     import joblib
@@ -61,7 +65,7 @@ def in_blocks(
     `at_least` unless that would leave a thread without work. The calling thread only waits, which
     keeps it free for Ctrl-C. Calls from inside `work` stay on their thread.
     """
-    if count * item_ns < 2 * _SHORTEST_BLOCK_NS or getattr(_inside, "pool", False):
+    if count * item_ns < 2 * _SHORTEST_BLOCK_NS or on_pool_thread():
         for start in range(0, count, at_most):
             work(start, min(count, start + at_most))
         return
