@@ -149,8 +149,9 @@ class Scan(Engine):
         self.query_ns = 2000 + len(homes) * (held + 8) / 100
         # Many queries share each pass over the panels, but their codes should stay in cache.
         self.fewest_queries = 256 if self.centres is None else 1024
-        most = 2048 if len(homes) > 512 else 8192
-        self.most_queries = max(32, min(most, (1 << 20) // frame.gauge.rows.shape[1]))
+        width = frame.gauge.rows.shape[1]
+        most = 8192 if len(homes) <= 512 and width <= 64 else 2048
+        self.most_queries = max(32, min(most, (1 << 20) // width))
 
     def search(self, queries: Any, found: Collector) -> None:
         count, points = len(queries), self.frame.queries(queries)
