@@ -112,32 +112,36 @@ def test_a_long_file_reads_like_a_short_one(form, iris, clean, train):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "label"),
+    ("encoding", "names", "labels"),
     [
-        ("cp1252", "Schwertlilie größer"),
-        ("shift_jis", "ヒオウギアヤメ"),
-        ("big5", "山鳶尾"),
-        ("cp1252", "café"),
-        ("cp1252", "Århus"),
-        ("cp1252", "over 5 °C"),
-        ("cp1252", "£5"),
-        ("shift_jis", "東京"),
-        ("shift_jis", "合格"),
-        ("big5", "台北"),
-        ("gb18030", "北京"),
-        ("cp1250", "łąka"),
-        ("cp1251", "яблоко"),
-        ("utf-16", "山鳶尾"),
-        ("utf-8", "Täsä-Diçtäsö"),
-        ("utf-8", "ok 👩‍💻 ✅"),
+        ("cp1252", "Kelchlänge,Kelchbreite,Blütenlänge,Blütenbreite,Art", "a,b,c"),
+        ("cp1252", "a,b,c,d,e", "café,año,Århus"),
+        ("cp932", "がく片の長さ,がく片の幅,花弁の長さ,花弁の幅,品種", "ヒオウギアヤメ,セトサ,①"),
+        ("cp932", "a,b,c,d,e", "合格,不合格,保留"),
+        ("cp950", "花萼長度,花萼寬度,花瓣長度,花瓣寬度,品種", "山鳶尾,變色鳶尾,維吉尼亞‧鳶尾"),
+        ("cp950", "a,b,c,d,e", "良性,惡性,不明"),
+        ("gb18030", "花萼长度,花萼宽度,花瓣长度,花瓣宽度,类别", "苹果,香蕉,橘子"),
+        ("utf-16", "a,b,c,d,e", "山鳶尾,上,b"),
+        ("utf-8-sig", "é,b,c,d,e", "a,b,c"),
+        ("utf-8", "a,b,c,d,e", "Täsä-Diçtäsö,ok 👩‍💻 ✅,犬"),
     ],
 )
-def test_encodings(encoding, label, iris, train):
-    assert label in train(iris.replace("setosa", label).encode(encoding)).classes
+def test_encodings(encoding, names, labels, iris, clean, train):
+    text = f"{names}\n{body(iris)}"
+    for old, new in zip(clean.classes, labels.split(","), strict=True):
+        text = text.replace(old, new)
+    table = train(text.encode(encoding))
+    assert table.layout.columns == tuple(names.split(","))
+    assert set(table.classes) == set(labels.split(","))
+    assert table.dialect.bom == (encoding != "utf-8")
+    said = [decision.message for decision in table.decisions]
+    assert len(said) == (not encoding.startswith("utf-8"))
+    assert all(line.startswith(f"Read the text as {encoding}, which gives") for line in said)
 
 
 @pytest.mark.parametrize(
-    ("encoding", "label"), [("big5", "是"), ("big5", "種類"), ("shift_jis", "猫"), ("cp932", "ｱﾔﾒ")]
+    ("encoding", "label"),
+    [("big5", "山鳶尾"), ("shift_jis", "ヒオウギアヤメ"), ("cp1252", "£5"), ("cp1251", "яблоко")],
 )
 def test_too_little_text_to_tell_its_encoding(encoding, label, iris, train):
     content = iris.replace("setosa", label).encode(encoding)
@@ -146,9 +150,16 @@ def test_too_little_text_to_tell_its_encoding(encoding, label, iris, train):
     assert label in train(content, encoding=encoding).classes
 
 
+@pytest.mark.parametrize("name", ["utf-8", "UTF8", "utf_8"])
+def test_naming_utf8_changes_nothing(name, iris, clean, train):
+    assert train(iris, encoding=name).dialect == clean.dialect
+    assert train(iris.encode("utf-8-sig"), encoding=name).layout == clean.layout
+
+
 def test_an_encoding_that_shows_itself_late_or_is_given(iris, train):
-    late = iris + body(iris) * 300 + "1,2,3,4,Müller Größe\n" * 20000
-    assert "Müller Größe" in train(late.encode("cp1252")).classes
+    late = iris + body(iris) * 300 + "1,2,3,4,Müller Größe\n"
+    for encoding in ("utf-8", "cp1252"):
+        assert "Müller Größe" in train(late.encode(encoding)).classes
     polish = iris.replace("setosa", "łąka").encode("cp1250")
     assert "łąka" in train(polish, encoding="cp1250").classes
     with pytest.raises(TableError, match=r"not utf-8 text.*--encoding"):

@@ -6,17 +6,33 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import IO
 
-from .encodings import detect, foreign_words
 from .limits import MAX_CELL_CHARACTERS, MAX_ROW_BYTES
 from .messages import Decision, TableError, quote
 
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# Offered other one-byte code pages too, chardet takes café for Russian and año for Czech.
+_CODE_PAGES = ("cp1252", "cp932", "big5hkscs", "gb18030", "cp949")
+# chardet's names, and the codecs that read all that Windows saves under them.
+_CODECS = {"ascii": "utf-8", "big5hkscs": "cp950"}
+# A table is mostly digits, so even a right guess has a confidence far below that for prose.
+_LEAST_CONFIDENCE = 0.003
+_ADVICE = (
+    "Name its encoding with --encoding (such as cp1252, shift_jis, big5 or gb18030), "
+    "or save it as UTF-8."
+)
+
 
 class Decoder:
-    """Reads a seekable file as UTF-8. The first piece that is not ASCII settles the encoding."""
+    """Reads a seekable file as UTF-8, in the encoding that is given or that chardet names."""
 
     def __init__(self, file: IO[bytes], encoding: str | None, decisions: list[Decision]) -> None:
-        self.file, self.encoding, self.decisions = file, encoding, decisions
-        self.bom = False
+        self.file, self.decisions = file, decisions
+        self.encoding = encoding and codecs.lookup(encoding).name
+
+    @property
+    def is_utf8(self) -> bool:
+        """Whether the bytes so far need no decoding."""
+        return self.encoding in (None, "utf-8", "utf-8-sig")
 
     def pieces(self, size: int) -> Iterator[bytes]:
         """The file from its top, in pieces of about `size` bytes that hold whole rows."""
@@ -34,53 +50,55 @@ class Decoder:
 
     def _decoded(self, size: int) -> Iterator[bytes]:
         self.file.seek(0)
-        decoder, at_top = None, True
-        while raw := self._read_lines(size):
-            if self.encoding is None and (not raw.isascii() or _is_wide(raw)):
-                self._detect(raw)
+        decoder, bom = None, codecs.BOM_UTF8
+        # Whole lines, so that chardet never sees half a character.
+        while raw := self.file.read(size) + self.file.readline(MAX_ROW_BYTES):
+            if self.encoding is None and not _is_plain(raw):
+                self.encoding = self._detect(raw)
             if self.encoding is not None:
                 decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
-                text = self._decode(decoder, raw)
-                self.bom |= raw.startswith(codecs.BOM_UTF8) or self.encoding != "utf_8"
-                raw = text.removeprefix(codecs.BOM_UTF8) if at_top else text
-            at_top = False
-            yield raw
+                raw = self._decode(decoder, raw)
+            yield raw.removeprefix(bom)
+            bom = b""
         if decoder is not None:
             yield self._decode(decoder, b"")
 
-    def _read_lines(self, size: int) -> bytes:
-        """The next bytes. The detector must not see half a character, so it gets whole lines."""
-        raw = self.file.read(size)
-        if self.encoding is None and not raw.isascii() and not _is_wide(raw):
-            raw += self.file.readline(MAX_ROW_BYTES)
-        return raw
+    def _detect(self, raw: bytes) -> str:
+        import chardet
 
-    def _detect(self, raw: bytes) -> None:
-        wide = _is_wide(raw)
-        if not wide and raw.decode(errors="ignore").encode() == raw:
-            self.encoding = "utf_8"
-            return
-        sample = raw[:4096] if wide else foreign_words(raw)
-        self.encoding = detect(sample, wide)
-        words = re.split(r"[,;\s]", sample.decode(self.encoding, "ignore"))
-        foreign = (word for word in words if not word.isascii())
-        example = "".join(f", which gives {quote(word)}" for word in islice(foreign, 1))
-        message = f"Read the text as {self.encoding}{example} (--encoding overrides)."
-        self.decisions.append(Decision("encoding", message))
+        # chardet scores only the start of what it is given, and plain lines tell it nothing.
+        sample = b"".join(line for line in raw.splitlines(keepends=True) if not _is_plain(line))
+        guess = chardet.detect(
+            sample,
+            include_encodings=_UNICODE + _CODE_PAGES,
+            no_match_encoding=None,
+            compat_names=False,
+        )
+        if guess["encoding"] is None or guess["confidence"] < _LEAST_CONFIDENCE:
+            raise TableError(
+                f"The file is not a table of a known kind, or its encoding is in doubt. {_ADVICE}"
+            )
+        encoding = _CODECS.get(guess["encoding"], guess["encoding"])
+        if not encoding.startswith("utf-8"):
+            words = re.finditer(r"[^,;\s]+", sample.decode(encoding, "ignore"))
+            foreign = (word[0] for word in words if not word[0].isascii())
+            example = "".join(f", which gives {quote(word)}" for word in islice(foreign, 1))
+            message = f"Read the text as {encoding}{example} (--encoding overrides)."
+            self.decisions.append(Decision("encoding", message))
+        return encoding
 
     def _decode(self, decoder: codecs.IncrementalDecoder, raw: bytes) -> bytes:
         try:
             return decoder.decode(raw, final=not raw).encode()
         except UnicodeError:
             raise TableError(
-                f"The file is not {self.encoding} text throughout. Name its encoding with "
-                "--encoding, or save it as UTF-8."
+                f"The file is not {self.encoding} text throughout. {_ADVICE}"
             ) from None
 
 
-def _is_wide(raw: bytes) -> bool:
-    """Whether bytes are full of NULs, as UTF-16 is, whose lines do not end at a single byte."""
-    return raw.count(0, 0, 1000) * 5 > min(len(raw), 1000)
+def _is_plain(raw: bytes) -> bool:
+    """Whether these bytes say the same in every encoding that they could be in."""
+    return raw.isascii() and 0 not in raw
 
 
 def _last_row_end(text: bytes) -> int:

@@ -73,7 +73,7 @@ def open_delimited(file: IO[bytes], options: ReadOptions, expected: Expected) ->
             {name: pl.Float64() if name in floats else pl.String() for name in names}
         )
         first = header.start + 1
-        if floats and decoder.encoding in (None, "utf_8"):
+        if floats and decoder.is_utf8:
             cells = _split_in_place(file, delimiter, schema, header.padding, above.line_num)
             if cells is not None:
                 yield without_blank_rows(numbered(cells, first))
@@ -85,7 +85,7 @@ def open_delimited(file: IO[bytes], options: ReadOptions, expected: Expected) ->
         if first == header.start + 1:
             yield numbered(pl.DataFrame(schema=schema), first)
 
-    dialect = Dialect(delimiter, decimal, decoder.bom)
+    dialect = Dialect(delimiter, decimal, bom=decoder.encoding not in (None, "utf-8"))
     return Grid(names, blocks, header.written, dialect, decisions, plain, header.padding)
 
 
