@@ -105,6 +105,14 @@ def test_awkward_rows_give_exact_regions_and_cells(case, vote_ties, drawn):
     assert np.array_equal([corners.min(0), corners.max(0)], ax.viewLim.get_points())
 
 
+@pytest.mark.parametrize("labels", ["abbc", "baac"])
+def test_rows_that_differ_only_by_rounding_vote_together(labels):
+    X = [[0.3, 0], [0.1 + 0.2, 0], [0.1 + 0.2, 0], [1, 1]]
+    for rows in (X, np.negative(X), np.fliplr(X)):
+        model = KNeighborsClassifier(1).fit(rows, list(labels))
+        assert disagreement(plot.decision_boundary(model, resolution=2), model) == 0
+
+
 def test_each_cell_holds_the_points_nearest_to_its_row(blobs, drawn):
     X, y = blobs(3, 80)
     ax = plot.voronoi(KNeighborsClassifier(7).fit(X, y), delaunay=True)
@@ -147,9 +155,10 @@ def test_light_and_absent_rows_are_not_taken_for_cells(blobs):
         assert disagreement(plot.decision_boundary(model), model) <= allowed
 
 
-def test_columns_too_unlike_for_cells_fall_back_to_the_grid():
-    model = KNeighborsClassifier(1).fit(LATTICE * [1e9, 1], np.arange(36) // 6 % 3)
-    assert disagreement(plot.decision_boundary(model), model) < 0.002
+@pytest.mark.parametrize("ratio", [1e5, 1e6, 1e9])
+def test_columns_too_unlike_for_cells_fall_back_to_the_grid(ratio):
+    model = KNeighborsClassifier(1).fit(LATTICE * [ratio, 1], np.arange(36) % 5 % 3)
+    assert disagreement(plot.decision_boundary(model), model) < 0.005
     with pytest.raises(ValueError, match="scale"):
         plot.voronoi(model)
 

@@ -4,8 +4,8 @@ Each function draws on `ax`, or on a new figure that pyplot does not know, and r
 
     plot.decision_boundary(model).figure.savefig("boundary.pdf")
 
-`plane` settles which two axes a model is seen on. `geometry` and `regions` find the shapes, always
-by asking the classifier itself, and `style` and `scene` hold the look that all pictures share.
+`plane` settles which two axes a model is seen on. `triangulation`, `geometry` and `regions` find
+the shapes, and ask the classifier whose they are. `style` and `scene` hold the shared look.
 """
 
 from tonari.plot.boundary import decision_boundary, voronoi

@@ -163,10 +163,10 @@ def voronoi(
             f"{scene.rule_title(plane.model).partition(', ')[2]}. Draw its boundary at k = 1."
         )
     diagram = Diagram.of(distinct_points(plane.points[plane.shown]), frame, plane.stretch)
-    if not diagram.faithful:
+    if diagram is None:
         raise ValueError("The two columns differ too much in size to draw cells: set `scale`.")
     polygons, sites = diagram.cells()
-    codes = plane.classify(diagram.sites)[sites]
+    codes = plane.classify(diagram.insides())[sites]
     ax = scene.stage(ax, plane, frame, model.classes, bool(notes))
     tints = to_rgba_array([*map(style.tint, range(len(model.classes))), "white"])
     width = float(np.clip(12 / np.sqrt(len(sites)), 0.05, 0.6))

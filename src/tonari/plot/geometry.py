@@ -5,15 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.path import Path
-from scipy.spatial import Delaunay, QhullError
+from scipy.spatial import Delaunay, KDTree, QhullError
 
 from tonari.plot.plane import Frame
+from tonari.plot.triangulation import GUARDS, RESOLUTION, Mesh, before, triangulate
 from tonari.runtime.arrays import Array, Floats
+from tonari.runtime.compiler import kernel
+from tonari.search.neighbors import TIE_TOLERANCE
 
-# Sites and frame lie in the unit disc, so a point of the frame is within 2 of every site and more
-# than 3 from these. The guards therefore own none of the frame, yet they bound every cell, and
-# with them any sites at all (one, two, or a line of them) can be triangulated.
-_GUARDS = np.array([[-3.1, -3.0], [3.0, -3.2], [3.3, 3.0], [-3.0, 3.4]])
+# The eye tells apart places that differ by this share of the frame.
+_VISIBLE = 1e-4
+# Ties that cover a hundredth of the frame all but surely meet one of this many points.
+_PROBES = 1000
 _OUTSIDE = np.iinfo(np.int32).min
 
 
@@ -59,15 +62,31 @@ class Rings(NamedTuple):
 
 
 def distinct_points(points: Floats) -> Floats:
-    return np.unique(points[:, 0] + 1j * points[:, 1]).view(np.float64).reshape(-1, 2)
+    pairs = np.sort(points[:, 0] + 1j * points[:, 1])  # Several times quicker than `unique`.
+    return np.extract(np.diff(pairs, prepend=np.nan), pairs).view(np.float64).reshape(-1, 2)
 
 
-def _circumcentres(triangles: Floats) -> Floats:
-    b, c = (triangles[:, i] - triangles[:, 0] for i in (1, 2))
-    turned = (b * b).sum(axis=1)[:, None] * c - (c * c).sum(axis=1)[:, None] * b
-    twice_area = b[:, 0] * c[:, 1] - b[:, 1] * c[:, 0]
-    centres: Floats = triangles[:, 0] + turned[:, ::-1] * [0.5, -0.5] / twice_area[:, None]
-    return centres
+def _circumcentres(mesh: Mesh) -> Floats:
+    a, b, c = (mesh.points.view(np.complex128)[mesh.starts[i::3], 0] for i in range(3))
+    b, c = b - a, c - a
+    with np.errstate(divide="ignore", invalid="ignore"):
+        centres: Array = a + b * c * (b - c).conj() * (0.5j / (b * c.conj()).imag)
+    return centres.view(np.float64).reshape(-1, 2)
+
+
+@kernel
+def _trace(mesh: Mesh, groups: Array, waiting: Array, edges: Array, owners: Array) -> None:
+    """Put in rings the `waiting` edges: those whose start is in another group than the one before.
+
+    Each stands for the border that leaves its triangle's centre between those two corners' cells.
+    """
+    count = 0
+    for first in range(len(waiting)):
+        edge = first
+        while waiting[edge]:
+            waiting[edge], edges[count], owners[count] = False, edge, first
+            edge, count = mesh.twins[before(edge)], count + 1
+            edge = before(edge) if groups[before(edge)] == groups[edge] else edge
 
 
 @dataclass(frozen=True)
@@ -76,50 +95,51 @@ class Diagram:
 
     sites: Floats
     frame: Frame
-    placed: Floats  # The sites in the unit disc, where distance is Euclidean.
-    triangles: Array  # Anticlockwise. Numbers from len(sites) on are the guards.
-    across: Array  # The triangle opposite each corner.
+    mesh: Mesh  # Of the sites in the unit disc, where distance is Euclidean.
     centres: Floats  # Of each triangle's circle: a Voronoi vertex.
-    # False if rounding merged two sites that the eye could tell apart.
-    faithful: bool
 
     @classmethod
-    def of(cls, sites: Floats, frame: Frame, stretch: Floats) -> "Diagram":
-        """Under the distance |(a − b) @ stretch|."""
+    def of(cls, sites: Floats, frame: Frame, stretch: Floats) -> "Diagram | None":
+        """Under the distance |(a − b) @ stretch|. None if rounding, or ties, would visibly blur it.
+
+        Where one column dwarfs the other, whole areas are tied between sites, and no cell's.
+        """
         middle, half = frame.low + frame.size / 2, frame.size / 2
         reach = (np.vstack([sites - middle, half, half * [1, -1]])) @ stretch
         to_disc = stretch / np.hypot(*reach.T).max()
-        placed = (sites - middle) @ to_disc
-        mesh = Delaunay(np.vstack([placed, _GUARDS]))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            centres = _circumcentres(mesh.points[mesh.simplices]) @ np.linalg.inv(to_disc) + middle
-        merged, _, kept = mesh.coplanar.T
-        gaps = (mesh.points[merged] - mesh.points[kept]) @ np.linalg.inv(to_disc)
-        faithful = np.isfinite(centres).all() and (np.abs(gaps) < 1e-4 * frame.size).all()
-        return cls(sites, frame, placed, mesh.simplices, mesh.neighbors, centres, bool(faithful))
+        placed, from_disc = (sites - middle) @ to_disc, np.linalg.inv(to_disc)
+        if (RESOLUTION * np.abs(from_disc) > _VISIBLE * frame.size).any():
+            return None
+        tree = KDTree(placed, balanced_tree=False)
+        probes = np.random.default_rng(0).uniform(-half, half, (_PROBES, 2)) @ to_disc
+        distances, nearest = tree.query(probes, 2)
+        a, b = nearest[distances[:, 0] >= distances[:, 1] * (1 - TIE_TOLERANCE)].T
+        if (np.abs(sites[a] - sites[b]) > _VISIBLE * frame.size).any():
+            return None
+        mesh = triangulate(placed, tree.indices)
+        centres = _circumcentres(mesh) @ from_disc + middle
+        return cls(sites, frame, mesh, centres) if np.isfinite(centres).all() else None
+
+    def __len__(self) -> int:
+        """The number of cells: each adds two triangles to that of the guards."""
+        return len(self.centres) // 2
+
+    def insides(self) -> Floats:
+        """For each cell, a point at which the classifier answers as it does throughout."""
+        if len(self) == len(self.sites):
+            return self.sites
+        # Some sites differ only by rounding. They tie everywhere but at themselves.
+        corners = np.bincount(self.mesh.starts)[:, None]
+        sums = [np.bincount(self.mesh.starts, axis.repeat(3)) for axis in self.centres.T]
+        return (np.column_stack(sums) / np.maximum(corners, 1))[: len(self.sites)]
 
     def _borders(self, groups: Array) -> tuple[Rings, Array]:
-        """The outline of each group of cells, and the group of each ring."""
-        group = np.append(groups, [_OUTSIDE] * len(_GUARDS))[self.triangles]
-        # Going anticlockwise round a corner's cell, the edge from this triangle's centre leads to
-        # the triangle opposite the next corner, and has the previous corner's cell on its right.
-        triangle, corner = np.nonzero((group != np.roll(group, 1, axis=1)) & (group != _OUTSIDE))
-        own, target = group[triangle, corner], self.across[triangle, (corner + 1) % 3]
-        # Three edges meet at a vertex, so each group that touches it leaves by exactly one.
-        leaving = np.full(group.shape, -1)
-        leaving[triangle, corner] = np.arange(len(own))
-        following = np.where(group[target] == own[:, None], leaving[target], -1).max(axis=1)
-        successors, order, owners, firsts = following.tolist(), [], [], list[int]()
-        for first in range(len(own)):
-            edge = first
-            firsts += [first] * (successors[first] >= 0)
-            while successors[edge] >= 0:
-                order.append(edge)
-                owners.append(len(firsts) - 1)
-                successors[edge], edge = -1, successors[edge]
-        return Rings(self.centres[triangle[order]], np.array(owners)).clipped(self.frame), own[
-            firsts
-        ]
+        """The outline of each group of cells, and the group of each of the rings' `owners`."""
+        group = np.append(groups, [_OUTSIDE] * len(GUARDS))[self.mesh.starts]
+        waiting = (group != np.roll(group.reshape(-1, 3), 1, axis=1).ravel()) & (group != _OUTSIDE)
+        edges, owners = np.empty((2, waiting.sum()), np.int64)
+        _trace.sized(4 * len(group))(self.mesh, group, waiting, edges, owners)
+        return Rings(self.centres.take(edges // 3, axis=0), owners).clipped(self.frame), group
 
     def cells(self) -> tuple[list[Floats], Array]:
         """The polygon of each cell that meets the frame, and its site."""
@@ -139,8 +159,8 @@ class Diagram:
     def links(self) -> Floats:
         """Shape (edges, 2, 2): the Delaunay edges."""
         try:  # Without the guards, which would take the place of thin triangles along the hull.
-            triangles = Delaunay(self.placed).simplices
+            triangles = Delaunay(self.mesh.points[: len(self.sites)]).simplices
         except QhullError:  # The sites lie on one line.
-            triangles = self.triangles
+            triangles = self.mesh.starts.reshape(-1, 3)
         pairs = np.sort(np.stack([triangles, np.roll(triangles, 1, axis=1)], 2).reshape(-1, 2))
         return self.sites.take(np.unique(pairs[pairs[:, 1] < len(self.sites)], axis=0), axis=0)

@@ -36,10 +36,11 @@ def _exact(plane: Plane, frame: Frame) -> dict[int, Path] | None:
     if settings.n_neighbors > 1 or not _seats_decide(plane.model) or plane.stretch is None:
         return None
     sites = distinct_points(plane.points[plane.shown])
-    if settings.vote_ties == "random" and len(sites) < len(plane.shown):
+    if (diagram := Diagram.of(sites, frame, plane.stretch)) is None:
+        return None
+    if settings.vote_ties == "random" and len(diagram) < len(plane.shown):
         return None  # A draw between rows at one site differs from query to query.
-    diagram = Diagram.of(sites, frame, plane.stretch)
-    return diagram.regions(plane.classify(sites)) if diagram.faithful else None
+    return diagram.regions(plane.classify(diagram.insides()))
 
 
 def _settled(plane: Plane, centres: Floats, half: Floats) -> Array:
