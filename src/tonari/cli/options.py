@@ -71,6 +71,7 @@ class Columns:
     features: Annotated[_Texts, flag("COL,...", "Use exactly these columns.")] = None
     ignore: Annotated[_Texts, flag("COL,...", "Leave these columns out.")] = None
     categories: Annotated[_Texts, flag("COL,...", "Read these columns as categories.")] = None
+    numbers: Annotated[_Texts, flag("COL,...", "Read these columns as numbers.")] = None
     group: Annotated[Text, flag("COL", "Rows that share this value stay in one fold.")] = None
     sample_weight: Annotated[Text, flag("COL", "How many copies each row counts as.")] = None
 
@@ -95,6 +96,7 @@ def read_tables(
         features=listed(columns.features) or None,
         ignore=listed(columns.ignore),
         categories=listed(columns.categories),
+        numbers=listed(columns.numbers),
         group=columns.group,
         sample_weight=columns.sample_weight,
     )

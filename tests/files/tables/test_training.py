@@ -9,6 +9,7 @@ from tonari.files.tables import (
     MAX_COLUMNS,
     ReadOptions,
     TableError,
+    read_test,
     read_training,
 )
 
@@ -242,3 +243,40 @@ def test_real_files(shared_data, name, target, shape, classes, left_out):
     layout = table.layout
     assert (table.features.shape, len(table.classes)) == (shape, classes)
     assert [c for c in layout.columns if c not in (*layout.features, layout.target)] == left_out
+
+
+@pytest.mark.parametrize("keep_cells", [False, True])
+@pytest.mark.parametrize("plain_rows", [0, 1000])
+def test_zero_padded_codes_are_categories(save, plain_rows, keep_cells):
+    codes = ["90210"] * plain_rows + ["90210", "01234", "", "00501"] * 30
+    path = save({"zip": codes, "y": ["a", "b"] * (len(codes) // 2)})
+    table = read_training(path, "y", keep_cells=keep_cells)
+    assert table.features["zip"].to_list() == [code or None for code in codes]
+    assert "'01234' (--numbers" in decided(table)["code"].message
+    assert read_training(path, "y", ReadOptions(features=("zip",))).layout.kinds == ("category",)
+
+    resaved = read_test(save("zip,y\n1234,a\n501,b\n,a\nSW1,a\n", "new.csv"), table.layout)
+    assert resaved.features["zip"].to_list() == ["01234", "00501", None, "SW1"]
+
+    table = read_training(path, "y", ReadOptions(numbers=("zip",)))
+    assert table.features["zip"][-3] == 1234
+    assert "code" not in decided(table)
+
+
+@pytest.mark.parametrize(
+    "cells", [["01", "07", "12"], ["007.5", "012.0", "100"], ["0", "100", "250"], ["007", "8", "9"]]
+)
+def test_zero_padded_amounts_are_numbers(train, cells):
+    table = train({"x": cells * (N // 3), "y": Y})
+    assert table.features["x"][:3].to_list() == list(map(float, cells))
+    assert table.decisions == ()
+
+
+def test_numbers_that_are_asked_for(train):
+    ids = {"n": [f"{n:05}" for n in range(N)], "x": X, "y": Y}
+    assert train(ids).features.columns == ["x"]
+    assert train(ids, numbers=("n",)).features["n"].to_list() == list(range(N))
+    with pytest.raises(TableError, match=r"Row 3.*'2\+' is not a number"):
+        train({"x": ["1", "2+"] * (N // 2), "y": Y}, numbers=("x",))
+    with pytest.raises(TableError, match="both --categories and --numbers"):
+        train(ids, numbers=("n",), categories=("n",))

@@ -19,6 +19,7 @@ import numpy as np
 import polars as pl
 
 from .cells import PADDING
+from .codes import least_unpadded
 from .decoding import Decoder
 from .grid import Block, Dialect, Expected, Grid, NotPlainError, numbered, without_blank_rows
 from .header import NUMBER_LIKE, Row, find_header, first_rows, usual_width
@@ -58,17 +59,27 @@ def open_delimited(file: IO[bytes], options: ReadOptions, expected: Expected) ->
     decimal = options.decimal or decimal_mark(cells)
     if options.decimal is None and decimal == ",":
         decisions.append(Decision("decimal", "Numbers have decimal commas."))
-    plain = []
+    # The columns that begin with plain numbers. Floats below its bound would hide a column's codes.
+    plain: dict[str, float] = {}
     if body and (decimal == "." or (decimal is None and delimiter != ";")):
         is_plain = (cells == "") | cells.cast(pl.Float64, strict=False).is_not_null()
         by_column = is_plain.to_numpy().reshape(len(body), -1).all(axis=0)
-        plain = [names[index] for index in np.flatnonzero(by_column)]
+        for at in np.flatnonzero(by_column):
+            if (bound := least_unpadded([row[at] for row in body])) < np.inf:
+                plain[names[at]] = bound
 
     above = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     list(islice(above, header.start))
     size = max(PIECE_BYTES, min(_PIECE_BYTES_PER_COLUMN * len(names), _LARGEST_PIECE))
 
     def blocks(floats: Collection[str]) -> Iterator[Block]:
+        bounds = {name: plain[name] for name in floats if plain[name] > 0}
+        for block in parsed(floats):
+            if any((block.cells[name] < bound).any() for name, bound in bounds.items()):
+                raise NotPlainError
+            yield block
+
+    def parsed(floats: Collection[str]) -> Iterator[Block]:
         schema = pl.Schema(
             {name: pl.Float64() if name in floats else pl.String() for name in names}
         )

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self
 
 from .cells import SURE_MARKERS
+from .codes import MAX_CODE_DIGITS
 from .kinds import CATEGORY, NUMBER
 from .messages import TableError
 from .names import position_name
@@ -22,6 +23,7 @@ class Layout:
         columns: All the columns of the training file, to match a file by position.
         missing: The texts that mean "missing" among categories and labels.
         units: The unit that a column's cells carried, such as "%" or "kg", by feature.
+        widths: The number of digits of zero-padded codes, by feature.
     """
 
     features: tuple[str, ...]
@@ -31,6 +33,7 @@ class Layout:
     columns: tuple[str, ...] = ()
     missing: tuple[str, ...] = tuple(sorted(SURE_MARKERS))
     units: dict[str, str] = field(default_factory=dict)
+    widths: dict[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         texts = (*self.features, *self.kinds, *self.columns, *self.missing, *self.units.values())
@@ -44,6 +47,8 @@ class Layout:
             raise TableError("A layout's features must be among its columns.")
         if not set(self.units) <= set(self.of_kind(NUMBER)):
             raise TableError("Only a layout's columns of numbers can have units.")
+        if not all(type(n) is int and 0 < n <= MAX_CODE_DIGITS for n in self.widths.values()):
+            raise TableError(f"A layout's codes must have from 1 to {MAX_CODE_DIGITS} digits.")
 
     @classmethod
     def of(
@@ -65,10 +70,10 @@ class Layout:
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
         """The inverse of `to_dict`. Raises `TableError` for anything else."""
         lists = ("features", "kinds", "columns", "missing")
-        types: dict[str, Any] = {"named": bool, "target": str | None, "units": dict}
+        types: dict[str, Any] = {"named": bool, "target": str | None, "units": dict, "widths": dict}
         if not (
             isinstance(stored, Mapping)
-            and set(stored) == {item.name for item in fields(cls)}
+            and {*stored, "widths"} == {item.name for item in fields(cls)}
             and all(isinstance(value, types.get(key, list)) for key, value in stored.items())
         ):
             raise TableError("The stored layout is damaged.")

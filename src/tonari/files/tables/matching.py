@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..atomic import StrPath
 from .cells import as_words
+from .codes import with_zeros
 from .grid import Block, Dialect, Expected, Grid
 from .kinds import CATEGORY, NUMBER
 from .labelled import (
@@ -195,6 +196,7 @@ def _features(
     numbers = read_numbers(cells, grid.dialect, {*missing, *layout.missing}, layout.units)
     check_numbers(numbers, set(names), cells, block.rows, "name it with --missing")
     words = {
-        name: as_words(block.cells[sources[name]], missing) for name in layout.of_kind(CATEGORY)
+        name: with_zeros(as_words(block.cells[sources[name]], missing), layout.widths.get(name))
+        for name in layout.of_kind(CATEGORY)
     }
     return feature_frame(layout.features, numbers, words), set().union(*numbers.markers.values())

@@ -16,10 +16,10 @@ class Decision:
     `message` is a sentence to print as plain text. `columns` are all the columns concerned, and
     `count` is the number of rows or cells concerned, or 0. `kind` is one of:
 
-    - the file: "encoding", "delimiter", "decimal", "sheet", "no-header", "by-position"
+    - the file: "encoding", "delimiter", "decimal", "sheet", "no-header", "by-position", "weights"
     - rows skipped: "title", "units", "footer", "unlabelled"
     - columns left out: "counter", "id", "text", "date", "constant", "empty"
-    - cells: "category", "mixed", "unit", "missing", "look-alike", "label-spelling"
+    - cells: "category", "code", "mixed", "unit", "missing", "look-alike", "label-spelling"
     - what NA means among labels or categories: "marker-missing", "marker-kept"
     """
 

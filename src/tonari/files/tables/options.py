@@ -25,10 +25,11 @@ class ReadOptions:
         features: Use exactly these columns, even if they look like ids or free text.
         ignore: Leave these columns out.
         categories: Read these columns as categories, even if they hold numbers.
+        numbers: Read these columns as numbers, even if they look like codes or ids.
         group: The column that says which rows belong together. It is not a feature.
         sample_weight: The column that says how many copies each row counts as. Nor is it.
 
-    The last five apply to a training table only; other tables follow its `Layout`.
+    The last six apply to a training table only; other tables follow its `Layout`.
     """
 
     delimiter: str | None = None
@@ -40,6 +41,7 @@ class ReadOptions:
     features: tuple[str, ...] | None = None
     ignore: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
+    numbers: tuple[str, ...] = ()
     group: str | None = None
     sample_weight: str | None = None
 

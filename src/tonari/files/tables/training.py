@@ -9,6 +9,7 @@ import polars as pl
 
 from ..atomic import StrPath
 from .cells import DOUBTFUL_MARKERS, SURE_MARKERS, as_words, distinct
+from .codes import Codes, find_codes
 from .grid import Block, Expected, Grid
 from .identifiers import named_as_id
 from .kinds import CATEGORY, LEFT_OUT, NUMBER, holds_numbers, number_kinds, text_kind
@@ -40,6 +41,7 @@ class _Roles(NamedTuple):
     weight: str | None
     candidates: list[str]
     categories: set[str]
+    numbers: set[str]
     # Columns that the user asked for, which are never left out.
     forced: set[str]
 
@@ -61,7 +63,8 @@ def read_training(
     options = options or ReadOptions()
     target = None if target is None else str(target)
     single = (target, options.group, options.sample_weight)
-    given = (*single, *(options.features or ()), *options.ignore, *options.categories)
+    given = (*single, *(options.features or ()), *options.ignore)
+    given += (*options.categories, *options.numbers)
     expected = Expected([name for name in given if name and not is_position(name)])
     with naming_errors(source), ExitStack() as stack:
         grid = open_grid(source, options, expected, stack)
@@ -103,7 +106,11 @@ def _roles(grid: Grid, target: str | None, options: ReadOptions) -> _Roles:
             "If the cells were not split, give --delimiter."
         )
     categories = set(find("--categories", *options.categories))
-    return _Roles(label, group, weight, candidates, categories, {*features, *categories})
+    numbers = set(find("--numbers", *options.numbers))
+    if clash := sorted(categories & numbers):
+        raise TableError(f"{listing(clash)}: given to both --categories and --numbers.")
+    forced = {*features, *categories, *numbers}
+    return _Roles(label, group, weight, candidates, categories, numbers, forced)
 
 
 def _table(
@@ -126,7 +133,13 @@ def _table(
             classes = find_classes(labels)
             numbers, numeric = _numbers(grid, block, roles, options)
 
-    kinds = _kinds(grid, block, roles, numbers, numeric, labels)
+    codes = {
+        name: found
+        for name, values in zip(numbers.names, numbers.values, strict=True)
+        if name in numeric and name not in roles.numbers
+        if (found := find_codes(block.cells[name], values))
+    }
+    kinds = _kinds(grid, block, roles, numbers, numeric - codes.keys(), labels)
     used = {name: kind for name, kind in kinds.items() if kind not in LEFT_OUT}
     if not used:
         reasons = "; ".join(f"{quote(name)}: {LEFT_OUT[kinds[name]]}" for name in list(kinds)[:6])
@@ -143,11 +156,13 @@ def _table(
         columns=tuple(grid.real_names if set(used) <= set(grid.real_names) else grid.names),
         missing=tuple(sorted(missing)),
         units={name: unit for name, unit in numbers.units.items() if used.get(name) == NUMBER},
+        widths={name: width for name, (_, width) in codes.items() if width and name in used},
     )
     features = feature_frame(layout.features, numbers, words)
     decisions = [
         *grid.decisions,
         *unlabelled(whole, block),
+        *_code_decisions(codes),
         *_column_decisions(grid, kinds, layout),
         *_cell_decisions(block, numbers, words, layout),
         *_word_decisions(whole, labels, words, missing),
@@ -167,7 +182,9 @@ def _numbers(
     names = [name for name in roles.candidates if name not in roles.categories]
     numbers = read_numbers(pick(block.cells, names), grid.dialect, options.missing or ())
     return numbers, {
-        name for at, name in enumerate(names) if holds_numbers(name, numbers, at, block.cells)
+        name
+        for at, name in enumerate(names)
+        if name in roles.numbers or holds_numbers(name, numbers, at, block.cells)
     }
 
 
@@ -195,6 +212,15 @@ def _groups(block: Block, name: str, missing: set[str]) -> pl.Series:
         row = block.rows[groups.is_null().arg_true()[0]]
         raise TableError(f"Row {row} has no value in the --group column {quote(name)}.")
     return groups
+
+
+def _code_decisions(codes: dict[str, Codes]) -> Iterator[Decision]:
+    if names := tuple(codes):
+        message = (
+            f"Took {listing(names)} for codes, not amounts, because of leading zeros as in "
+            f"{quote(codes[names[0]].example)} (--numbers overrides)."
+        )
+        yield Decision("code", message, names)
 
 
 def _column_decisions(grid: Grid, kinds: dict[str, str], layout: Layout) -> Iterator[Decision]:
