@@ -75,3 +75,15 @@ def test_refusals(tmp_path, save):
     with pytest.raises(TableError, match="does not fit a workbook"):
         write(tmp_path / "a.xlsx", pl.DataFrame({"x": ["w" * 40_000]}))
     assert [path.read_text() for path in tmp_path.iterdir()] == ["x\n1\n"]
+
+
+def test_an_interrupted_workbook_is_not_packed(tmp_path, monkeypatch):
+    def interrupted():
+        with write_table(tmp_path / "out.xlsx") as writer:
+            writer.write(pl.DataFrame({"x": [1.0]}))
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("xlsxwriter.Workbook.close", lambda _: pytest.fail("It was packed."))
+    with pytest.raises(KeyboardInterrupt):
+        interrupted()
+    assert not list(tmp_path.iterdir())

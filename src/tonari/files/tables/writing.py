@@ -11,11 +11,11 @@ from typing import IO, Any
 
 import polars as pl
 
-from ..atomic import STANDARD_STREAM, StrPath, atomic_write
-from .cells import as_text
-from .grid import Dialect
-from .messages import TableError, quote
-from .names import unique_names
+from tonari.files.atomic import STANDARD_STREAM, StrPath, atomic_write
+from tonari.files.tables.cells import as_text
+from tonari.files.tables.grid import Dialect
+from tonari.files.tables.messages import TableError, quote
+from tonari.files.tables.names import unique_names
 
 _Sink = Callable[[pl.DataFrame], None]
 
@@ -167,9 +167,12 @@ def _sheet_sink(file: IO[bytes], dialect: Dialect) -> Iterator[_Sink]:
 
     with tempfile.TemporaryDirectory() as folder:
         settings = {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": folder}
-        with Workbook(file, settings) as book:
-            sheet = book.add_worksheet()
+        book = Workbook(file, settings)
+        sheet = book.add_worksheet()
+        # Closing the book packs every row, which nobody should wait for after an error or Ctrl-C.
+        with sheet.row_data_fh:
             yield sink
+            book.close()
 
 
 def _as_sheet_number(text: str, dialect: Dialect) -> str | float:
