@@ -11,6 +11,8 @@ import pytest
 
 import tonari
 from tonari.cli.app import COMMANDS
+from tonari.columns.statistics import SCALES
+from tonari.reduction.recipes import METHODS
 from tonari.voting.weightings import WEIGHTINGS
 
 TONARI = [sys.executable, "-m", "tonari"]
@@ -33,7 +35,7 @@ def test_nothing_heavy_is_imported_without_need(shell):
 def test_help_and_info(shell):
     for command in COMMANDS:
         assert f"  tonari {command} " in shell(f"{command} --help").stdout.partition("Example")[2]
-    assert all(name in shell("fit --help").stdout for name in WEIGHTINGS)
+    assert all(name in shell("fit --help").stdout for name in (*WEIGHTINGS, *METHODS, *SCALES))
     assert shell("--version").stdout == f"tonari {tonari.__version__}\n"
     assert shell.json("info")["instruction_set"] in shell("info").stdout
 

@@ -20,11 +20,20 @@ _METRICS = (
     "euclidean, manhattan, cosine, gower or another. [auto: gower if there are categories or "
     "missing cells, else euclidean]"
 )
-_REDUCTIONS = (
-    "Shrink or clean the training rows: kmeans, lvq, wilson, tomek, multiedit, hart or fast. "
-    "Parameters follow colons: wilson,kmeans:n_prototypes=8."
+REDUCTIONS = (
+    "kmeans, lvq, wilson, tomek, multiedit, hart or fast. Commas apply several in turn, and "
+    "parameters follow colons: wilson,kmeans:n_prototypes=8."
 )
+_REDUCE = f"Shrink or clean the training rows: {REDUCTIONS}"
 _COSTS = "The cost of each mistake, a row for each true class: '[[0, 1], [5, 0]]'."
+
+# The flags that `reduce` takes too.
+Scale = Annotated[str, flag("NAME", "none, standard, range or robust. [auto]")]
+MetricName = Annotated[str, flag("NAME", _METRICS)]
+Order = Annotated[_Number, flag("P", "The order of the minkowski metric.", "-p")]
+MetricParams = Annotated[Text, flag("JSON", "Such as '{\"w\": [1, 2, 0.5]}'.")]
+Folds = Annotated[int, flag("N", "The folds of cross-validation. [5]")]
+Seed = Annotated[int, flag("N", "Fixes folds, samples and every other random choice. [0]")]
 
 
 @dataclass(frozen=True)
@@ -33,10 +42,10 @@ class Classifier:
 
     k: Annotated[str, flag("N|auto", "The number of neighbours. [auto]", "-k")] = "auto"
     weights: Annotated[str, flag("NAME", _WEIGHTS)] = "auto"
-    scale: Annotated[str, flag("NAME", "none, standard, range or robust. [auto]")] = "auto"
-    metric: Annotated[str, flag("NAME", _METRICS)] = "auto"
-    p: Annotated[_Number, flag("P", "The order of the minkowski metric.", "-p")] = None
-    metric_params: Annotated[Text, flag("JSON", "Such as '{\"w\": [1, 2, 0.5]}'.")] = None
+    scale: Scale = "auto"
+    metric: MetricName = "auto"
+    p: Order = None
+    metric_params: MetricParams = None
     temperature: Annotated[_Number, flag("T", "For softmax weights. [0.07]")] = None
     radius: Annotated[_Number, flag("R", "Let every row within R vote, in place of k.")] = None
     distance_ties: Annotated[str, flag("RULE", "share (default), all or first.")] = "share"
@@ -51,12 +60,12 @@ class Classifier:
     accuracy: Annotated[_Number, flag("X", "Reject enough to reach this, such as 0.99.")] = None
     too_far: Annotated[_Number, flag("X", "Reject this share as too far, such as 0.01.")] = None
     reject_label: Annotated[Text, flag("TEXT", "The answer for a rejected row. [empty]")] = None
-    reduce: Annotated[list[str] | None, flag("METHOD,...", _REDUCTIONS)] = None
+    reduce: Annotated[list[str] | None, flag("METHOD,...", _REDUCE)] = None
     algorithm: Annotated[str, flag("NAME", "auto, kd_tree, ball_tree or brute. [auto]")] = "auto"
     threads: Threads = None
     device: Device = None
-    folds: Annotated[int, flag("N", "The folds of cross-validation. [5]")] = 5
-    seed: Annotated[int, flag("N", "Fixes folds, samples and random tie-breaks. [0]")] = 0
+    folds: Folds = 5
+    seed: Seed = 0
 
     def __post_init__(self) -> None:
         if self.k != "auto" and not (self.k.isdecimal() and len(self.k) < 16 and int(self.k)):

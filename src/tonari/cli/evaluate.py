@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from tonari.cli.classifier import Classifier
 from tonari.cli.options import AsJson, Columns, Reading, Text, TrainingFile, flag, read_tables
-from tonari.cli.terminal import percent, say, say_json, say_table
+from tonari.cli.terminal import say, say_json
 from tonari.cli.training import assess_table, model_facts, model_lines, table_facts, table_lines
 
 if TYPE_CHECKING:
@@ -62,6 +62,8 @@ def evaluate(
 
 
 def _say_curve(curve: "Curve") -> None:
+    from tonari.selection.display import Table, as_text, percent
+
     low, span = curve.scores.min(), curve.scores.max() - curve.scores.min()
     rows = [
         (k, percent(score), "#" * (1 + round((score - low) / (span or 1) * (_BAR_WIDTH - 1))))
@@ -69,4 +71,4 @@ def _say_curve(curve: "Curve") -> None:
     ]
     rows = [(k, score, bar + " chosen" * int(k == curve.best_k)) for k, score, bar in rows]
     title = "Choosing k on the training rows (these scores flatter the winner)"
-    say_table(("k", curve.scoring, ""), rows, title=title, aligns="rrl")
+    say(as_text([Table(title, ("k", curve.scoring, ""), rows, "rrl")]))

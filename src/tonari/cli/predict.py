@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from tonari.cli.options import AsJson, Device, ModelFile, QueryFile, Reading, Text, Threads, flag
-from tonari.cli.terminal import percent, say_json, warn
+from tonari.cli.terminal import say_json, warn
 from tonari.cli.training import as_dicts
 
 _OUTPUT = "A .csv, .tsv, .gz, .parquet or .xlsx file. [CSV on standard output]"
@@ -40,6 +40,7 @@ def predict(
     from tonari.files.tables import read_batches, write_table
     from tonari.files.tables.messages import counted
     from tonari.runtime.progress import step
+    from tonari.selection.display import percent
 
     if as_json and output == "-":
         raise ValueError("--json prints a summary, so the predictions need a file: give -o.")

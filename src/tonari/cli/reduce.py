@@ -3,7 +3,16 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
-from tonari.cli.classifier import Classifier
+from tonari.cli.classifier import (
+    REDUCTIONS,
+    Classifier,
+    Folds,
+    MetricName,
+    MetricParams,
+    Order,
+    Scale,
+    Seed,
+)
 from tonari.cli.options import (
     AsJson,
     Columns,
@@ -21,10 +30,7 @@ if TYPE_CHECKING:
     from tonari.files.tables import Table
     from tonari.model import Model, Settings
 
-_METHODS = (
-    "kmeans, lvq, wilson, tomek, multiedit, hart or fast. Commas apply several in turn, and "
-    "parameters follow colons: wilson:repeat=true,hart. Repeat the flag to compare. [all]"
-)
+_METHODS = f"{REDUCTIONS} Repeat the flag to compare. [all]"
 _OUTPUT = "The reduced table: .csv, .tsv, .gz, .parquet or .xlsx, or - for standard output."
 
 
@@ -33,13 +39,13 @@ class Measuring:
     """The classifier that the rows are reduced for."""
 
     k: Annotated[str, flag("N", "The number of neighbours when measuring. [1]", "-k")] = "1"
-    scale: Annotated[str, flag("NAME", "none, standard, range or robust. [auto]")] = "auto"
-    metric: Annotated[str, flag("NAME", "As in `tonari evaluate`. [auto]")] = "auto"
-    p: Annotated[float | None, flag("P", "The order of the minkowski metric.", "-p")] = None
-    metric_params: Annotated[Text, flag("JSON", "As in `tonari evaluate`.")] = None
+    scale: Scale = "auto"
+    metric: MetricName = "auto"
+    p: Order = None
+    metric_params: MetricParams = None
     threads: Threads = None
-    folds: Annotated[int, flag("N", "The folds of cross-validation. [5]")] = 5
-    seed: Annotated[int, flag("N", "Fixes the folds and the methods' random choices. [0]")] = 0
+    folds: Folds = 5
+    seed: Seed = 0
 
     def classifier(self, reduce: list[str] | None = None) -> Classifier:
         return Classifier(**vars(self), weights="uniform", reduce=reduce)

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
 
 # Marks that reverse the direction of what follows can make one label read as another.
@@ -21,21 +20,6 @@ def say(text: object = "", file: TextIO | None = None) -> None:
 def warn(text: object) -> None:
     """Like `say`, on standard error."""
     say(text, sys.stderr)
-
-
-def say_table(
-    header: Sequence[str], rows: Iterable[Sequence[object]], title: str = "", aligns: str = "l"
-) -> None:
-    """Print columns, each aligned to the "l" or "r". Those beyond `aligns` go to the right."""
-    from tonari.selection.display import Table, as_text
-
-    say(as_text([Table(title, header, list(rows), aligns.ljust(len(header), "r"))]))
-
-
-def percent(share: float) -> str:
-    from tonari.selection import display
-
-    return display.percent(share)
 
 
 def say_json(facts: Any) -> None:
