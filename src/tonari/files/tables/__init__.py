@@ -15,17 +15,17 @@ A file passes through three stages. `source` knows its format by its first bytes
 only `training` decides about columns, so every command reads a file alike.
 """
 
-from .grid import Dialect
-from .kinds import CATEGORY, NUMBER
-from .labelled import Table
-from .labels import class_order
-from .layout import Layout
-from .limits import MAX_CELL_CHARACTERS, MAX_CLASSES, MAX_COLUMNS
-from .matching import Batch, Batches, read_batches, read_test
-from .messages import Decision, TableError
-from .options import ReadOptions
-from .training import read_training
-from .writing import TableWriter, write_table
+from tonari.files.tables.grid import Dialect
+from tonari.files.tables.kinds import CATEGORY, NUMBER
+from tonari.files.tables.labelled import Table
+from tonari.files.tables.labels import class_order
+from tonari.files.tables.layout import Layout
+from tonari.files.tables.limits import MAX_CELL_CHARACTERS, MAX_CLASSES, MAX_COLUMNS
+from tonari.files.tables.matching import Batch, Batches, read_batches, read_test
+from tonari.files.tables.messages import Decision, TableError
+from tonari.files.tables.options import ReadOptions
+from tonari.files.tables.training import read_training
+from tonari.files.tables.writing import TableWriter, write_table
 
 __all__ = [
     "CATEGORY",

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import polars as pl
 
-from .messages import TableError, quote
+from tonari.files.tables.messages import TableError, quote
 
 # These mean "missing" wherever they stand.
 SURE_MARKERS = frozenset(

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .cells import PADDING
+from tonari.files.tables.cells import PADDING
 
 MAX_CODE_DIGITS = 100
 _DIGITS = re.compile(rf"^[0-9]{{3,{MAX_CODE_DIGITS}}}$")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import IO
 
-from .limits import MAX_CELL_CHARACTERS, MAX_ROW_BYTES
-from .messages import Decision, TableError, quote
+from tonari.files.tables.limits import MAX_CELL_CHARACTERS, MAX_ROW_BYTES
+from tonari.files.tables.messages import Decision, TableError, quote
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # Offered other one-byte code pages too, chardet takes café for Russian and año for Czech.

@@ -18,15 +18,23 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from .cells import PADDING
-from .codes import least_unpadded
-from .decoding import Decoder
-from .grid import Block, Dialect, Expected, Grid, NotPlainError, numbered, without_blank_rows
-from .header import NUMBER_LIKE, Row, find_header, first_rows, usual_width
-from .limits import MAX_CELL_CHARACTERS, long_cell
-from .messages import Decision, TableError, counted, quote
-from .numbers import decimal_mark
-from .options import ReadOptions
+from tonari.files.tables.cells import PADDING
+from tonari.files.tables.codes import least_unpadded
+from tonari.files.tables.decoding import Decoder
+from tonari.files.tables.grid import (
+    Block,
+    Dialect,
+    Expected,
+    Grid,
+    NotPlainError,
+    numbered,
+    without_blank_rows,
+)
+from tonari.files.tables.header import NUMBER_LIKE, Row, find_header, first_rows, usual_width
+from tonari.files.tables.limits import MAX_CELL_CHARACTERS, long_cell
+from tonari.files.tables.messages import Decision, TableError, counted, quote
+from tonari.files.tables.numbers import decimal_mark
+from tonari.files.tables.options import ReadOptions
 
 _HEAD_BYTES = 1 << 20
 # A piece is large enough to keep Polars's threads busy, and to hold many rows of a wide table.

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .cells import PADDING
-from .limits import MAX_CELL_CHARACTERS, long_cell
-from .messages import Decision
+from tonari.files.tables.cells import PADDING
+from tonari.files.tables.limits import MAX_CELL_CHARACTERS, long_cell
+from tonari.files.tables.messages import Decision
 
 
 @dataclass(frozen=True)

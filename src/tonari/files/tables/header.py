@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
-from .cells import MARKERS, PADDING
-from .grid import Expected
-from .limits import check_width
-from .messages import Decision, TableError, counted
-from .names import fold, unique_names
-from .options import ReadOptions
+from tonari.files.tables.cells import MARKERS, PADDING
+from tonari.files.tables.grid import Expected
+from tonari.files.tables.limits import check_width
+from tonari.files.tables.messages import Decision, TableError, counted
+from tonari.files.tables.names import fold, unique_names
+from tonari.files.tables.options import ReadOptions
 
 Row = list[str]
 

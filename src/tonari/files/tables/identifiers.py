@@ -27,10 +27,15 @@ _PLACEHOLDER = re.compile(r"(?i)(?:v|x|a|f|col|column|var|field|feature|attr)?[ 
 _FEW_ROWS = 20
 
 
+def named_as(name: str, kinds: set[str]) -> bool:
+    """Whether a name begins or ends with one of these words."""
+    words = _WORDS.findall(name)
+    return any(word.lower() in kinds for word in words[:1] + words[-1:])
+
+
 def named_as_id(name: str) -> bool:
     """Whether a name says outright that its values identify something: id, PassengerId, id_user."""
-    words = [word.lower() for word in _WORDS.findall(name)] if "id" in name.lower() else []
-    return bool(words) and not _ID_WORDS.isdisjoint((words[0], words[-1]))
+    return "id" in name.lower() and named_as(name, _ID_WORDS)
 
 
 def identifier_kind(

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import polars as pl
 
-from .cells import MARKERS, as_words, distinct
-from .identifiers import identifier_kind, named_as_id
-from .numbers import Numbers
+from tonari.files.tables.cells import MARKERS, as_words, distinct
+from tonari.files.tables.identifiers import identifier_kind, named_as, named_as_id
+from tonari.files.tables.numbers import Numbers
 
 NUMBER, CATEGORY = "number", "category"
 
@@ -24,6 +24,9 @@ LEFT_OUT = {
 _DATE = re.compile(
     r"^(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2})(?:[ T].*)?$|^\d\d?:\d\d:\d\d"
 )
+# A date that has lost its format shows as a spreadsheet's count of days. These are 1927 and 2099.
+_FIRST_DAY, _LAST_DAY = 10_000, 73_000
+_DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha"}
 # An id is mostly distinct from its first rows on, which spares sorting the other columns.
 _GLANCE = 200
 
@@ -71,6 +74,8 @@ def number_kinds(
         written = header.get(name)
         if not low[place] < high[place]:
             yield name, "empty" if np.isnan(low[place]) else "constant"
+        elif _FIRST_DAY <= low[place] < high[place] <= _LAST_DAY and named_as(name, _DATE_WORDS):
+            yield name, "date"
         elif whole[place] and (varied[place] or named_as_id(name)):
             if kind := identifier_kind(numbers.values[place], written, name == first, labels):
                 yield name, kind

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .cells import PADDING, as_words
-from .grid import Block, Dialect
-from .layout import Layout
-from .messages import Decision, TableError, counted, quote
-from .numbers import Numbers, check_numbers, read_numbers
+from tonari.files.tables.cells import PADDING, as_words
+from tonari.files.tables.grid import Block, Dialect
+from tonari.files.tables.layout import Layout
+from tonari.files.tables.messages import Decision, TableError, counted, quote
+from tonari.files.tables.numbers import Numbers, check_numbers, read_numbers
 
 _TOTAL = re.compile(
     r"(?i)(?:grand |sub)?(?:totals?|sum|summe|gesamt|average|mean|合計|合计|总计):?"
@@ -29,12 +29,12 @@ class Table:
             String with null where a category is.
         labels: String, never null, as typed apart from padding.
         classes: The distinct labels; sorted as numbers if all are numbers.
-        groups: The `group` column as String, never null, or None if none was asked for.
         rows: The number of each row in the file, as a spreadsheet shows it. Parquet files and
             arrays count from 1.
         layout: What is needed to read another table in the same way.
         decisions: What was decided without being asked for, in the order to print it.
         dialect: How the file writes its cells; `write_table` takes it.
+        groups: The `group` column as String, never null, or None if none was asked for.
         cells: The file's own cells for these rows, as in `Batch`, if they were asked for.
         weights: The `sample_weight` column as Float64, or None.
     """
@@ -42,11 +42,11 @@ class Table:
     features: pl.DataFrame
     labels: pl.Series
     classes: tuple[str, ...]
-    groups: pl.Series | None
     rows: NDArray[np.int64]
     layout: Layout
     decisions: tuple[Decision, ...]
     dialect: Dialect
+    groups: pl.Series | None = None
     cells: pl.DataFrame | None = None
     weights: pl.Series | None = None
 

@@ -8,8 +8,8 @@ from decimal import Decimal
 
 import polars as pl
 
-from .limits import MAX_CLASSES
-from .messages import Decision, TableError, listing, quote
+from tonari.files.tables.limits import MAX_CLASSES
+from tonari.files.tables.messages import Decision, TableError, listing, quote
 
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
 # Comparing spellings in Python is worth its time for categories, not for thousands of codes.

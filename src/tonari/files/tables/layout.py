@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self
 
-from .cells import SURE_MARKERS
-from .codes import MAX_CODE_DIGITS
-from .kinds import CATEGORY, NUMBER
-from .messages import TableError
-from .names import position_name
+from tonari.files.tables.cells import SURE_MARKERS
+from tonari.files.tables.codes import MAX_CODE_DIGITS
+from tonari.files.tables.kinds import CATEGORY, NUMBER
+from tonari.files.tables.messages import TableError
+from tonari.files.tables.names import position_name
 
 
 @dataclass(frozen=True, kw_only=True)

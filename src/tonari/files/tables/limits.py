@@ -1,6 +1,6 @@
 """The stated limits. Each is far above real use, so that passing one means a wrong file."""
 
-from .messages import TableError
+from tonari.files.tables.messages import TableError
 
 MAX_COLUMNS = 100_000
 MAX_CELL_CHARACTERS = 1_000_000

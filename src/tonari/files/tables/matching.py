@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ..atomic import StrPath
-from .cells import as_words
-from .codes import with_zeros
-from .grid import Block, Dialect, Expected, Grid
-from .kinds import CATEGORY, NUMBER
-from .labelled import (
+from tonari.files.atomic import StrPath
+from tonari.files.tables.cells import as_words
+from tonari.files.tables.codes import with_zeros
+from tonari.files.tables.grid import Block, Dialect, Expected, Grid
+from tonari.files.tables.kinds import CATEGORY, NUMBER
+from tonari.files.tables.labelled import (
     Table,
     feature_frame,
     labelled_rows,
@@ -22,13 +22,13 @@ from .labelled import (
     unlabelled,
     without_footer,
 )
-from .labels import class_order, respell
-from .layout import Layout
-from .messages import Decision, TableError, counted, listing, quote
-from .names import columns_there, match_names
-from .numbers import check_numbers, read_numbers
-from .options import ReadOptions
-from .source import naming_errors, open_grid
+from tonari.files.tables.labels import class_order, respell
+from tonari.files.tables.layout import Layout
+from tonari.files.tables.messages import Decision, TableError, counted, listing, quote
+from tonari.files.tables.names import columns_there, match_names
+from tonari.files.tables.numbers import check_numbers, read_numbers
+from tonari.files.tables.options import ReadOptions
+from tonari.files.tables.source import naming_errors, open_grid
 
 
 class Batch(NamedTuple):
@@ -132,8 +132,16 @@ def read_test(
             by_name = match_names([weight], grid.names) if grid.header else {}
             if column := (by_name | sources).get(weight):
                 weights = read_weights(block, column, grid.dialect, decisions)
-    own, about = class_order(labels.unique()), (layout, tuple(decisions), grid.dialect)
-    return Table(features, labels, own, None, block.rows, *about, weights=weights)
+    return Table(
+        features=features,
+        labels=labels,
+        classes=class_order(labels.unique()),
+        rows=block.rows,
+        layout=layout,
+        decisions=tuple(decisions),
+        dialect=grid.dialect,
+        weights=weights,
+    )
 
 
 def _expected(layout: Layout) -> Expected:

@@ -13,10 +13,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .cells import MARKERS, PADDING, as_text
-from .grid import Dialect
-from .limits import MAX_MAGNITUDE
-from .messages import TableError, quote
+from tonari.files.tables.cells import MARKERS, PADDING, as_text
+from tonari.files.tables.grid import Dialect
+from tonari.files.tables.limits import MAX_MAGNITUDE
+from tonari.files.tables.messages import TableError, quote
 
 _CURRENCY = r"\p{Sc}"
 _SHAPE = (

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .messages import TableError, quote
+from tonari.files.tables.messages import TableError, quote
 
 _DELIMITER_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 

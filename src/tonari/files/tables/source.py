@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, cast
 
-from ..atomic import STANDARD_STREAM, StrPath
-from .delimited import open_delimited
-from .grid import Expected, Grid
-from .messages import TableError
-from .options import ReadOptions
-from .typed import is_npz, open_npy, open_npz, open_parquet
+from tonari.files.atomic import STANDARD_STREAM, StrPath
+from tonari.files.tables.delimited import open_delimited
+from tonari.files.tables.grid import Expected, Grid
+from tonari.files.tables.messages import TableError
+from tonari.files.tables.options import ReadOptions
+from tonari.files.tables.typed import is_npz, open_npy, open_npz, open_parquet
 
 _GZIP, _ZIP, _XLS, _PARQUET, _NPY = b"\x1f\x8b", b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1", b"\x93NUM"
 
@@ -59,7 +59,7 @@ def open_grid(source: StrPath, options: ReadOptions, expected: Expected, stack: 
     file.seek(0)
     if holds_arrays:
         return open_npz(file, options, expected)
-    from .workbook import open_workbook
+    from tonari.files.tables.workbook import open_workbook
 
     return open_workbook(file, options, expected)
 

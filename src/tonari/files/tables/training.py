@@ -7,13 +7,20 @@ from typing import NamedTuple
 
 import polars as pl
 
-from ..atomic import StrPath
-from .cells import DOUBTFUL_MARKERS, SURE_MARKERS, as_words, distinct
-from .codes import Codes, find_codes
-from .grid import Block, Expected, Grid
-from .identifiers import named_as_id
-from .kinds import CATEGORY, LEFT_OUT, NUMBER, holds_numbers, number_kinds, text_kind
-from .labelled import (
+from tonari.files.atomic import StrPath
+from tonari.files.tables.cells import DOUBTFUL_MARKERS, SURE_MARKERS, as_words, distinct
+from tonari.files.tables.codes import Codes, find_codes
+from tonari.files.tables.grid import Block, Expected, Grid
+from tonari.files.tables.identifiers import named_as_id
+from tonari.files.tables.kinds import (
+    CATEGORY,
+    LEFT_OUT,
+    NUMBER,
+    holds_numbers,
+    number_kinds,
+    text_kind,
+)
+from tonari.files.tables.labelled import (
     Table,
     feature_frame,
     labelled_rows,
@@ -22,13 +29,13 @@ from .labelled import (
     unlabelled,
     without_footer,
 )
-from .labels import find_classes, look_alikes
-from .layout import Layout
-from .messages import Decision, TableError, counted, listing, quote
-from .names import find_columns, is_position
-from .numbers import Numbers, check_numbers, read_numbers
-from .options import ReadOptions
-from .source import naming_errors, open_grid
+from tonari.files.tables.labels import find_classes, look_alikes
+from tonari.files.tables.layout import Layout
+from tonari.files.tables.messages import Decision, TableError, counted, listing, quote
+from tonari.files.tables.names import find_columns, is_position
+from tonari.files.tables.numbers import Numbers, check_numbers, read_numbers
+from tonari.files.tables.options import ReadOptions
+from tonari.files.tables.source import naming_errors, open_grid
 
 _ADVICE = "name it with --missing, or give the column to --categories or --ignore"
 
@@ -171,8 +178,18 @@ def _table(
     weights = None
     if roles.weight is not None:
         weights = read_weights(block, roles.weight, grid.dialect, decisions)
-    about = layout, tuple(decisions), grid.dialect, block.cells if keep_cells else None
-    return Table(features, labels, classes, groups, block.rows, *about, weights)
+    return Table(
+        features=features,
+        labels=labels,
+        classes=classes,
+        rows=block.rows,
+        layout=layout,
+        decisions=tuple(decisions),
+        dialect=grid.dialect,
+        groups=groups,
+        cells=block.cells if keep_cells else None,
+        weights=weights,
+    )
 
 
 def _numbers(

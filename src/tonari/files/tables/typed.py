@@ -12,11 +12,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .grid import Block, Expected, Grid, numbered
-from .limits import check_width
-from .messages import Decision, TableError, listing, quote
-from .names import position_name, unique_names
-from .options import ReadOptions
+from tonari.files.tables.grid import Block, Expected, Grid, numbered
+from tonari.files.tables.limits import check_width
+from tonari.files.tables.messages import Decision, TableError, listing, quote
+from tonari.files.tables.names import position_name, unique_names
+from tonari.files.tables.options import ReadOptions
 
 # Cells in one block: 64 MB as float64.
 BLOCK_CELLS = 1 << 23

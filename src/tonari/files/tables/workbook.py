@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from .grid import Block, Dialect, Expected, Grid, without_blank_rows
-from .header import Row, find_header, first_rows, row_with_names
-from .limits import MAX_CELL_CHARACTERS, long_cell
-from .messages import Decision, TableError, listing, quote
-from .names import match_names
-from .numbers import decimal_mark
-from .options import ReadOptions
+from tonari.files.tables.grid import Block, Dialect, Expected, Grid, without_blank_rows
+from tonari.files.tables.header import Row, find_header, first_rows, row_with_names
+from tonari.files.tables.limits import MAX_CELL_CHARACTERS, long_cell
+from tonari.files.tables.messages import Decision, TableError, listing, quote
+from tonari.files.tables.names import match_names
+from tonari.files.tables.numbers import decimal_mark
+from tonari.files.tables.options import ReadOptions
 
 
 def open_workbook(file: IO[bytes], options: ReadOptions, expected: Expected) -> Grid:
