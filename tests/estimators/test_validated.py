@@ -19,8 +19,11 @@ from sklearn.model_selection import (
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests.oracle import Oracle
-from tonari import KNeighborsClassifier, KNeighborsClassifierCV
+from tonari import KNeighborsClassifier, KNeighborsClassifierCV, evaluate, load
+from tonari.files.models import save_model
+from tonari.model import Settings
 from tonari.search.corpus import Corpus
+from tonari.selection.tuning import tune
 
 TEXTBOOK = {"distance_ties": "first", "vote_ties": "lowest"}
 KS = [1, 2, 4, 7]
@@ -280,6 +283,40 @@ def test_thresholds_respect_the_groups_that_fit_was_given():
     X, groups = rng.normal(size=(1300, 2)), np.repeat(np.arange(300), 2)
     search = KNeighborsClassifierCV([1, 3]).fit(X[groups], X[groups, 0] > 0, groups=groups)
     assert 0.02 < search.tune_rejection(too_far=0.05).decide(X[300:]).rejected.mean() < 0.08
+
+
+def test_a_model_of_grouped_rows_never_falls_back_on_leave_one_out(tmp_path):
+    X, y = table()
+    groups = np.arange(len(y)) // 2
+    search = KNeighborsClassifierCV([1, 3]).fit(X, y, groups=groups)
+    search.save(tmp_path / "search")
+    save_model(tune(X, y, Settings(), groups=groups)[0], tmp_path / "tuned")
+    for plain in (search.best_estimator_, load(tmp_path / "search"), load(tmp_path / "tuned")):
+        with pytest.raises(ValueError, match="came in groups"):
+            plain.tune_rejection(too_far=0.05)
+        assert plain.fit(X, y).tune_rejection(too_far=0.05).max_distance > 0
+    with pytest.raises(ValueError, match="came in groups"):
+        evaluate(search)
+    assert evaluate(search.fit(X, y)).accuracy == pytest.approx(search.best_score_)
+
+
+@pytest.mark.parametrize("scoring", [None, "recall_macro"])
+def test_random_ties_fall_as_in_a_plain_fit_where_a_fold_lacks_a_category(scoring):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"kind": rng.choice(list("pqrs"), 90), "size": rng.integers(3, size=90)})
+    X.loc[::3, "kind"], X.loc[::10, "kind"] = [f"rare {at}" for at in range(30)], None
+    y, ks = rng.integers(3, size=90), {"n_neighbors": [2, 4, 6]}
+    fixed = {"metric": "gower", "vote_ties": "random", "random_state": 1, "distance_ties": "first"}
+    ours = KNeighborsClassifierCV(**ks, **fixed, cv=3, scoring=scoring).fit(X, y)
+    grid = GridSearchCV(KNeighborsClassifier(**fixed), ks, cv=3, scoring=scoring).fit(X, y)
+    np.testing.assert_allclose(*(one.cv_results_["mean_test_score"] for one in (ours, grid)))
+
+
+@pytest.mark.parametrize("metrics", [["gower", "euclidean"], ["euclidean", "gower"]])
+def test_metrics_that_read_a_column_differently_are_not_scored_on_one_reading(metrics):
+    X = pd.DataFrame({"grade": pd.Categorical([1, 2, 30] * 4), "size": np.arange(12)})
+    with pytest.raises(ValueError, match="as categories"):
+        KNeighborsClassifierCV([1], metric=metrics).fit(X, [0, 1] * 6)
 
 
 def test_a_scorer_that_cannot_read_rejections_is_explained():

@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 
 from tonari import KNeighborsClassifier, evaluate, plot
+from tonari.model.targets import Targets
 
 
 def cells(ax):
@@ -33,3 +36,11 @@ def test_many_classes_are_cut_to_those_with_most_errors(assert_legible):
     expected = {(str(c), given): "1" for c in range(70, 100) for given in (str(c), "other")}
     assert cells(counts) == expected
     assert_legible(counts.figure)
+
+
+def test_swatches_follow_the_models_own_order_of_classes():
+    model = KNeighborsClassifier(1).fit([[0], [1], [2]], list("abc")).model_
+    model = replace(model, targets=Targets.single(np.array(["9", "10", "other"])))
+    counts, _ = plot.confusion_matrix(evaluate(model, [[0]], ["9"]))
+    swatches = [line.get_gid() for line in counts.lines if line.get_gid()]
+    assert swatches == ["class-0", "class-1", "class-2"]

@@ -11,7 +11,8 @@ import pytest
 
 from tonari.model import Settings
 from tonari.plot.report import render_report, write_report
-from tonari.selection.assessing import Plan, assess
+from tonari.selection.assessing import assess
+from tonari.selection.tuning import Plan
 
 HOSTILE = '</script><img src=x onerror="document.title=1">'
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")

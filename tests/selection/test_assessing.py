@@ -10,7 +10,8 @@ from tonari.files.tables import read_training
 from tonari.model import Settings, fit
 from tonari.search.corpus import Corpus
 from tonari.selection import assessing, tuning
-from tonari.selection.assessing import Plan, assess, tune
+from tonari.selection.assessing import assess
+from tonari.selection.tuning import Plan, tune
 
 
 def blobs(rows, seed=0):

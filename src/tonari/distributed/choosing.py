@@ -12,7 +12,7 @@ from distributed import Client
 from tonari.distributed.cluster import Placement
 from tonari.distributed.relay import MARGIN_SEARCHES, Outline, searches_for
 from tonari.model import Model, Queries
-from tonari.model.settings import check_count
+from tonari.reduction.methods import whole_number
 from tonari.runtime.arrays import Array, Floats
 from tonari.search.neighbors import fills
 from tonari.selection.choosing import DEFAULT_KS, Choice, Grid
@@ -44,7 +44,7 @@ def _block_sums(
         weights, whole = weights / np.where(weights > 0, totals[codes], 1), np.count_nonzero(totals)
         scoring = "accuracy"
     stored = queries.rows, codes, weights
-    pool = Pool(None, None, model.schema, model.targets, *stored, model.seed, False)
+    pool = Pool(model.schema, model.targets, *stored, model.seed)
     trial = Trial(pool, Split(None, np.arange(len(pool))), model, queries, ks, weightings)
     if scoring == "f1_macro":
         return f1_counts(trial)
@@ -65,7 +65,7 @@ def choose_k(
     settings, census, began = model.settings, model.corpus.census, time.perf_counter()
     if n_neighbors is None:
         n_neighbors = [k for k in DEFAULT_KS if k == 1 or fills(census.total - census.heaviest, k)]
-    ks = sorted({check_count("n_neighbors", k) for k in n_neighbors})
+    ks = sorted({whole_number("n_neighbors", k) for k in n_neighbors})
     weights = settings.weights if weights is None else weights
     weightings = [weights] if isinstance(weights, str) or callable(weights) else list(weights)
     if not (ks and weightings):

@@ -21,7 +21,7 @@ from tonari.distributed.parts import Parts, spans
 from tonari.distributed.relay import MARGIN_SEARCHES, Job, searches_for
 from tonari.estimators import nearest
 from tonari.model import Model, Queries
-from tonari.model.settings import check_count
+from tonari.reduction.methods import whole_number
 from tonari.runtime.arrays import Array
 from tonari.search.corpus import Corpus
 from tonari.voting.rejection import Decision, marked
@@ -192,9 +192,8 @@ class KNeighborsClassifier(nearest.KNeighborsClassifier):
         )
         results, _ = self._run(Model.decide, X, 1 + MARGIN_SEARCHES)
         frames = list(map(delayed(partial(_frame, empty)), results))
-        with dask.config.set(
-            {"dataframe.convert-string": False}
-        ):  # A label may be None or a number.
+        # A label may be None or a number.
+        with dask.config.set({"dataframe.convert-string": False}):
             return dd.from_delayed(frames, empty)
 
     def kneighbors(
@@ -202,7 +201,7 @@ class KNeighborsClassifier(nearest.KNeighborsClassifier):
     ) -> Any:
         """Dask arrays of distances and of rows, which count through all the training partitions."""
         k = self._fitted().settings.n_neighbors if n_neighbors is None else n_neighbors
-        k = check_count("n_neighbors", k)
+        k = whole_number("n_neighbors", k)
         found = self._run(partial(Model.kneighbors, k=k), X, k=k)
         rows = _stacked(*found, 1, np.empty((0, k), np.int64))
         return (_stacked(*found, 0, np.empty((0, k))), rows) if return_distance else rows
@@ -239,6 +238,7 @@ class KNeighborsClassifier(nearest.KNeighborsClassifier):
             One of tonari's own, with the same default as in `KNeighborsClassifierCV`.
         """
         model, client = self._fitted(), self._client()
+        model.check_ungrouped("Choose k with KNeighborsClassifierCV and the groups.")
         self.choice_ = choosing.choose_k(
             client, self.placement_, model, n_neighbors, weights, scoring
         )

@@ -187,7 +187,7 @@ class DirectClassifier(Classifier):
         sample_weight : numbers of shape (n_rows,), optional
             A row of weight w counts as w copies of itself.
         """
-        return self._adopt(models.fit(self._settings(), X, _warn_if_column(y), sample_weight))
+        return self._adopt(models.fit(self._settings(), X, warn_if_column(y), sample_weight))
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add rows, and perhaps new classes. Answers are those of one `fit` on all rows so far.
@@ -205,7 +205,7 @@ def _same_value(a: Any, b: Any) -> bool:
     return type(a) is type(b) and isinstance(a, int | float | str) and a == b
 
 
-def _warn_if_column(y: Any) -> Any:
+def warn_if_column(y: Any) -> Any:
     head = y[:1] if isinstance(y, list | tuple) else y
     shape = head.shape if hasattr(head, "shape") else np.asarray(head).shape
     if shape[1:] == (1,):

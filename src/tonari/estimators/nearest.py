@@ -7,7 +7,7 @@ from scipy.sparse import csr_matrix
 
 from tonari.estimators.base import Classifier, DirectClassifier
 from tonari.model import Model, Settings
-from tonari.model.settings import check_count
+from tonari.reduction.methods import whole_number
 from tonari.runtime.arrays import Array, Floats
 from tonari.voting.rule import option_number
 
@@ -171,5 +171,5 @@ class KNeighborsClassifier(NearestMethods, DirectClassifier):
         self._keep(locals())
 
     def _settings(self) -> Settings:
-        check_count("leaf_size", vars(self)["leaf_size"])
+        whole_number("leaf_size", vars(self)["leaf_size"])
         return super()._settings()

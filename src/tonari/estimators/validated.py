@@ -10,10 +10,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
-from tonari.estimators.base import _warn_if_column
+from tonari.estimators.base import warn_if_column
 from tonari.estimators.nearest import KNeighborsClassifier, NearestMethods
 from tonari.model import Model, Queries, Settings
-from tonari.model.settings import check_count
+from tonari.reduction.methods import whole_number
 from tonari.runtime.arrays import Array, Floats
 from tonari.selection.choosing import DEFAULT_KS, Choice, Grid, choose
 from tonari.selection.folds import Split, group_codes
@@ -42,8 +42,11 @@ class _Candidate(KNeighborsClassifier):
         return super()._ask(X)
 
 
-def _score_each(scorer: Callable[..., float], trial: Trial) -> Floats:
-    X, y = trial.pool.held_out(trial.split), trial.pool.classes[trial.truth]
+def _score_each(scorer: Callable[..., float], table: Any, trial: Trial) -> Floats:
+    from tonari.prototypes.containers import some_rows
+
+    X = trial.queries.rows if trial.pool.pairwise else some_rows(table, trial.split.test)
+    y = trial.pool.classes[trial.truth]
     weighted = {} if trial.weights is None else {"sample_weight": trial.weights}
     scores = []
     for model in candidates(trial):
@@ -181,11 +184,11 @@ class KNeighborsClassifierCV(NearestMethods):
     def _grid(self) -> Grid:
         own = vars(self)
         ks = DEFAULT_KS if own["n_neighbors"] is None else own["n_neighbors"]
-        ks = sorted({check_count("n_neighbors", k) for k in _listed("n_neighbors", ks)})
+        ks = sorted({whole_number("n_neighbors", k) for k in _listed("n_neighbors", ks)})
         metrics, scales, weights = (_listed(n, own[n]) for n in ("metric", "scale", "weights"))
         return Grid(metrics, ks, scales, weights)
 
-    def _scoring(self) -> tuple[str | None, Any]:
+    def _scoring(self, X: Any) -> tuple[str | None, Any]:
         scoring = vars(self)["scoring"]
         if scoring is None or (isinstance(scoring, str) and scoring in SCORERS):
             return scoring, None
@@ -194,7 +197,7 @@ class KNeighborsClassifierCV(NearestMethods):
         if not isinstance(scoring, str) and not callable(scoring):
             raise ValueError(f"scoring is {scoring!r}; it must be one scorer, or the name of one.")
         name = scoring if isinstance(scoring, str) else "score"
-        return name, partial(_score_each, check_scoring(self, scoring))
+        return name, partial(_score_each, check_scoring(self, scoring), X)
 
     def _splits(self, pool: Pool, groups: Any) -> list[Split] | None:
         cv, count = vars(self)["cv"], len(pool)
@@ -210,7 +213,7 @@ class KNeighborsClassifierCV(NearestMethods):
         codes = None if groups is None else group_codes(groups, count)
         seed = _seed(vars(self)["random_state"], pool.seed)
         if codes is not None and (cv is None or isinstance(cv, Integral)):
-            folds = _GROUPED_FOLDS if cv is None else check_count("cv", cv)
+            folds = _GROUPED_FOLDS if cv is None else whole_number("cv", cv)
             if min(folds, codes.max() + 1) < 2:
                 raise ValueError("Folds that keep groups whole need cv ≥ 2 and 2 groups or more.")
             return pool.folds(folds, seed, codes)
@@ -236,11 +239,11 @@ class KNeighborsClassifierCV(NearestMethods):
         groups : labels of shape (n_rows,), optional
             Rows of one group are never split between training and test. A splitter gets them.
         """
-        own, grid, scoring = vars(self), self._grid(), self._scoring()
-        check_count("leaf_size", own["leaf_size"])
+        own, grid, scoring = vars(self), self._grid(), self._scoring(X)
+        whole_number("leaf_size", own["leaf_size"])
         names = {field.name for field in fields(Settings)}.difference(Grid._fields)
-        settings = Settings(**{name: own[name] for name in names if name in own})
-        pool = Pool.learn(settings, X, _warn_if_column(y), sample_weight, grid.metric)
+        settings = Settings(grouped=groups is not None, **{n: own[n] for n in names if n in own})
+        pool = Pool.learn(settings, X, warn_if_column(y), sample_weight, grid.metric)
         model, choice = choose(pool, settings, grid, self._splits(pool, groups), *scoring)
         if (largest := choice.largest_k) < grid.n_neighbors[-1]:
             if own["n_neighbors"] is None:

@@ -79,9 +79,7 @@ def fit(
 
 def reduction_of(model: Model, reduce: Any) -> Reduction:
     """What a value of `reduce` makes of a model's rows, under the model's metric and seed."""
-    if (outputs := len(model.targets.classes)) > 1:
-        raise ValueError(f"Reducing needs one label for each row, but y has {outputs} outputs.")
-    return recipes.apply(reduce, model.corpus, model.classes, model.seed)
+    return recipes.apply(reduce, model.single("Reducing").corpus, model.classes, model.seed)
 
 
 def reduced(model: Model, reduce: Any) -> Model:

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from tonari.columns.schema import Schema, is_missing
-from tonari.model.queries import Queries, list_nearest, tag_distances
-from tonari.model.settings import Settings, check_count
+from tonari.model.queries import Queries, tag_distances
+from tonari.model.settings import Settings
 from tonari.model.targets import Targets, class_factors, cost_matrix
+from tonari.reduction.methods import whole_number
 from tonari.reduction.outcome import Findings
+from tonari.reduction.polling import list_nearest
 from tonari.runtime.arrays import Array, Floats
 from tonari.runtime.lazy import cached_property
 from tonari.search.corpus import Corpus
@@ -20,8 +22,6 @@ from tonari.voting.draws import draws_for
 from tonari.voting.rejection import REASONS, Decision, Evidence, judge, margins, marked
 from tonari.voting.rule import RANDOM, Rule
 from tonari.voting.tally import Outcome, new_outcome, tally, vote_shares
-
-__all__ = ["Model", "Queries"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +53,12 @@ class Model:
     def changed(self, **voting_settings: Any) -> "Model":
         """The same rows and index under other values of `VOTING_FIELDS`."""
         return replace(self, settings=replace(self.settings, **voting_settings))
+
+    def single(self, purpose: str) -> "Model":
+        """This model, for a purpose that takes only one output."""
+        if (count := len(self.targets.classes)) > 1:
+            raise ValueError(f"{purpose} needs one label for each row, but y has {count} outputs.")
+        return self
 
     def output(self, output: int) -> "Model":
         """One output of several, as a model of its own."""
@@ -125,6 +131,14 @@ class Model:
                 "repeats the reduction inside each fold."
             )
         return Queries(self.corpus.rows, np.arange(len(self.corpus)))
+
+    def check_ungrouped(self, instead: str) -> None:
+        """For whatever would take leave-one-out as a forecast for new rows."""
+        if self.settings.grouped and self.sources is None:  # `queries` refuses a reduced model.
+            raise ValueError(
+                "These rows came in groups, so leave-one-out would judge each by its own "
+                f"relatives. {instead}"
+            )
 
     def request(self, queries: Queries, rules: Sequence[Rule]) -> Request:
         """The one search that serves all these rules."""
@@ -231,9 +245,9 @@ class Model:
 
     def kneighbors(self, X: Any, k: int) -> tuple[Floats, Array]:
         """Distances and positions of k distinct rows, nearest first, tied rows in row order."""
-        queries, k = self.queries(X), check_count("n_neighbors", k)
+        queries, k = self.queries(X), whole_number("n_neighbors", k)
         self._check_enough(k, queries, weighted=False)
-        return list_nearest(self.corpus, queries, k)
+        return list_nearest(self.corpus, queries.rows, k, leave_out=queries.leave_out)
 
     def within(self, X: Any) -> Neighbors:
         """Every row that the search for each query's voters finds, one entry each."""

@@ -1,4 +1,4 @@
-"""Encoded queries, and the searches for them that involve no vote."""
+"""Encoded queries, and their distances to classes."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from tonari.runtime.arrays import Array, Floats, Matrix
 from tonari.search.corpus import Corpus
-from tonari.search.neighbors import Neighbors, Request, nearest_rows
+from tonari.search.neighbors import Neighbors, Request
 
 
 class Queries(NamedTuple):
@@ -18,19 +18,6 @@ class Queries(NamedTuple):
     def select(self, positions: Array) -> "Queries":
         own = None if self.leave_out is None else self.leave_out[positions]
         return Queries(self.rows[positions], own)
-
-
-def list_nearest(corpus: Corpus, queries: Queries, k: int) -> tuple[Floats, Array]:
-    """Distances and rows of shape (queries, k). The corpus must have that many to give."""
-    shape = queries.rows.shape[0], k
-    distances, rows = np.empty(shape), np.empty(shape, np.int64)
-
-    def note(positions: Array, found: Neighbors) -> None:
-        distances[positions], rows[positions] = nearest_rows(found, k)
-
-    request = Request(k, leave_out=queries.leave_out, unweighted=True, copies=k)
-    corpus.search(queries.rows, request, note)
-    return distances, rows
 
 
 def tag_distances(corpus: Corpus, queries: Queries, tags: Array, only: bool) -> Floats:

@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from tonari.metrics.metric import Metric
+from tonari.reduction.methods import whole_number
 from tonari.runtime.lazy import cached_property
 from tonari.search.choice import ALGORITHMS, Options
 from tonari.voting.rejection import Thresholds
@@ -22,14 +23,6 @@ _COPIED_FIELDS = (
     *("metric_params", "weight_params", "class_weight", "cost"),
     *("reject_label", "outlier_label"),
 )
-
-
-def check_count(name: str, value: Any) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise ValueError(f"{name} is {value!r}; it must be a whole number, 1 or more.")
-    if int(value) >= 2**63:
-        raise ValueError(f"{name} is too large: it must be below 2**63.")
-    return int(value)
 
 
 def _check_within(name: str, value: Any, low: float, high: float) -> None:
@@ -61,12 +54,14 @@ class Settings:
     algorithm: str = "auto"
     n_jobs: int | None = None
     device: Any = None
+    # Whether the rows came in related groups. Unlike the groups, this reaches a model file.
+    grouped: bool = False
 
     def __post_init__(self) -> None:
         for name in _COPIED_FIELDS:
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, deepcopy(value))
-        check_count("n_neighbors", self.n_neighbors)
+        whole_number("n_neighbors", self.n_neighbors)
         option_number("algorithm", self.algorithm, ALGORITHMS)
         _check_within("radius", self.radius, 0, math.inf)
         _check_within("min_confidence", self.min_confidence, 0, 1)

@@ -42,13 +42,11 @@ def _matrix(report: Report) -> _Matrix:
     known, counts = kept[kept < classes], counts[kept]
     rest = np.delete(counts[:, :classes], known, axis=1).sum(axis=1, keepdims=True)
     names = [style.name(report.labels[row], 20) for row in kept]
-    # A report may list its classes in any order, but colours follow the model's, which is sorted.
-    code_of = {label: code for code, label in enumerate(sorted(report.classes))}
     return _Matrix(
         np.hstack([counts[:, known], rest[:, : bool(note)], counts[:, classes:]]),
         names,
         [*names[: len(known)], *["other"] * bool(note), *report.columns[classes:]],
-        [code_of.get(report.labels[row], -1) for row in kept],
+        np.where(kept < classes, kept, -1).tolist(),
         len(known),
         note,
     )

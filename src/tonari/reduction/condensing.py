@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tonari.columns.matrices import is_sparse, take_rows
-from tonari.columns.statistics import moments
 from tonari.metrics.pairwise import Pairwise
 from tonari.reduction import sieve as sieving
 from tonari.reduction.coordinates import can_average
@@ -29,18 +28,19 @@ from tonari.reduction.outcome import (
     row_weights,
     subset,
 )
-from tonari.reduction.polling import poll
+from tonari.reduction.polling import list_nearest, poll
 from tonari.reduction.sieve import Sieve, sieve_for
 from tonari.runtime import progress
 from tonari.runtime.arrays import Array, Floats
 from tonari.runtime.compiler import kernel, methods
 from tonari.search.corpus import Corpus
-from tonari.search.neighbors import EVERY_ROW, Neighbors, Request, nearest_rows, tied
+from tonari.search.neighbors import EVERY_ROW, Neighbors, Request, tied
 
 # Hart's rows are taken in blocks that add about this many. Fewer mean more calls to the engines,
 # and more mean more pairs measured one at a time.
 _ADDED_PER_BLOCK = 128
 _SMALLEST_BLOCK, _BLOCK_CELLS = 128, 1 << 21
+_USUAL_ROUNDS = 20  # Of fast condensing: only a guess at whether compiling pays.
 
 
 @kernel
@@ -107,10 +107,10 @@ def _absorb_pairs(cover: Cover, gauge: Any, queries: Any, block: Array, added: A
 
 def _absorb(corpus: Corpus, cover: Cover, sieve: Sieve | None, block: Array) -> Array:
     """Hart's step for each row of a block in turn. Gives those that are kept."""
-    if not cover.uncovered(block).any():
-        return block[:0]
     if sieve is not None:
         return sieving.absorb(cover, sieve, block)
+    if not cover.uncovered(block).any():
+        return block[:0]
     (gauge, queries), added = _block_gauge(corpus, block), np.empty(len(block), np.int64)
     return block[added[: _absorb_pairs(cover, gauge, queries, block, added)]]
 
@@ -146,10 +146,22 @@ def _central_rows(corpus: Corpus) -> Array:
     firsts = np.array([rows[0] for rows in members])
     if not can_average(corpus):
         return firsts
-    classes = (subset(corpus, rows) for rows in members)
-    means = np.array([moments(own.rows, own.weights)[1] for own in classes])
-    request = Request(1, tags=corpus.tags[firsts], only=True, unweighted=True, copies=1)
-    return nearest_rows(corpus.neighbors(means, request), 1)[1][:, 0].astype(np.int64)
+    shares = row_weights(corpus) / corpus.tag_weights(corpus.tags.max() + 1)[corpus.tags]
+    means = np.array([np.einsum("i,ij->j", shares[own], corpus.rows[own]) for own in members])
+    return list_nearest(corpus, means, 1, tags=corpus.tags[firsts], only=True)[1][:, 0]
+
+
+@kernel
+def _nominate(cover: Cover, nominees: Array) -> int:
+    """For each kept row, the nearest of the rows that it gets wrong. Gives how many are wrong."""
+    wrong = 0
+    for row in range(len(nominees)):
+        if is_needed(cover, row):
+            cell, wrong = cover.nearest[row, RIVAL], wrong + 1
+            best = nominees[cell]
+            if best == NO_ROW or cover.distances[row, RIVAL] < cover.distances[best, RIVAL]:
+                nominees[cell] = row
+    return wrong
 
 
 def _fast_cover(corpus: Corpus) -> Cover:
@@ -159,18 +171,17 @@ def _fast_cover(corpus: Corpus) -> Cover:
         while len(added):
             cover.kept[added] = True
             _introduce(corpus, cover, sieve, added)
-            wrong = np.flatnonzero(cover.uncovered() & ~cover.kept & (cover.distances[:, OWN] > 0))
-            # Each kept row's cell gives up the nearest of the rows that it gets wrong.
-            wrong = wrong[np.argsort(cover.distances[wrong, RIVAL], kind="stable")]
-            added = np.sort(wrong[np.unique(cover.nearest[wrong, RIVAL], return_index=True)[1]])
-            report(1 - math.log1p(len(wrong)) / math.log1p(len(corpus)))
+            nominees = np.full(len(corpus), NO_ROW)
+            wrong = _nominate.sized(_USUAL_ROUNDS * 4 * len(corpus))(cover, nominees)
+            added = np.sort(nominees[nominees != NO_ROW])
+            report(1 - math.log1p(wrong) / math.log1p(len(corpus)))
     return cover
 
 
 def _kept_rows(corpus: Corpus, cover: Cover) -> Reduction:
     kept = np.flatnonzero(cover.kept)
     deputies = np.where(cover.kept, np.arange(len(corpus)), cover.nearest[:, OWN])
-    stand_ins = np.searchsorted(kept, deputies)
+    stand_ins = (np.cumsum(cover.kept) - 1)[deputies]
     weights = inherited_weights(corpus, stand_ins, len(kept))
     rows = alike(corpus, take_rows(corpus.rows, kept), corpus.tags[kept], weights)
     conflicts = np.flatnonzero(cover.uncovered() & (cover.nearest[:, RIVAL] != NO_ROW))

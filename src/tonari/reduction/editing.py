@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from tonari.reduction.outcome import Findings, Reduction, ReductionWarning, keeping, subset
-from tonari.reduction.polling import deal, poll
+from tonari.reduction.polling import deal, list_nearest, poll
 from tonari.runtime.arrays import Array
 from tonari.search.corpus import Corpus
 from tonari.search.neighbors import TIE_TOLERANCE, Neighbors, Request, fills
@@ -56,20 +56,11 @@ def wilson(corpus: Corpus, classes: Array, k: int, repeat: bool) -> Reduction:
             break
         winners, reach = winners[~dropped], reach[~dropped]
         # Only a row that has lost a voter can get another verdict.
-        changed = np.flatnonzero(_nearest_distances(gone, voters) * (1 - TIE_TOLERANCE) <= reach)
+        lost = list_nearest(gone, voters.rows, 1)[0][:, 0]  # Or a row that ties with the nearest.
+        changed = np.flatnonzero(lost * (1 - 2 * TIE_TOLERANCE) <= reach)
         if len(changed):
             winners[changed], reach[changed] = poll(voters, voters.rows[changed], k, changed)
     return survivors.reduction()
-
-
-def _nearest_distances(among: Corpus, queries: Corpus) -> Array:
-    distances = np.empty(len(queries))
-
-    def note(positions: Array, found: Neighbors) -> None:
-        distances[positions] = found.distances[found.starts[:-1]]
-
-    among.search(queries.rows, Request(1, unweighted=True), note)
-    return distances
 
 
 def tomek(corpus: Corpus, classes: Array, both: bool) -> Reduction:

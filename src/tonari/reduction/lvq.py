@@ -11,14 +11,13 @@ import numpy as np
 from tonari.columns.matrices import row_blocks
 from tonari.reduction.coordinates import Coordinates
 from tonari.reduction.outcome import Reduction, alike, inherited_weights, row_weights
-from tonari.reduction.polling import accuracy
+from tonari.reduction.polling import accuracy, list_nearest
 from tonari.reduction.updates import LANES, OLVQ1, Codebook, Lesson, teach
 from tonari.runtime import progress
 from tonari.runtime.arrays import Array, Floats, aligned_zeros, frozen, round_up
 from tonari.runtime.compiler import kernel
 from tonari.runtime.threads import in_blocks
 from tonari.search.corpus import Corpus
-from tonari.search.neighbors import Neighbors, Request
 from tonari.search.scan.products import Multiplier
 
 # The first rate of each variant. Those of the first four are Kohonen's advice.
@@ -139,16 +138,6 @@ def _study(book: Codebook, points: Array, corpus: Corpus, course: Course, seed: 
     return best
 
 
-def _nearest_of_own_class(prototypes: Corpus, corpus: Corpus) -> Array:
-    nearest = np.empty(len(corpus), np.int64)
-
-    def note(positions: Array, found: Neighbors) -> None:
-        nearest[positions] = found.rows[found.starts[:-1]]
-
-    prototypes.search(corpus.rows, Request(1, tags=corpus.tags, only=True), note)
-    return nearest
-
-
 def _no_worse(new: Corpus, old: Corpus, corpus: Corpus) -> bool:
     """By the engines, on the rows as given; without weights too, as a resampler gives them."""
     bare = [alike(corpus, prototypes.rows, prototypes.tags) for prototypes in (new, old)]
@@ -165,7 +154,8 @@ def lvq(corpus: Corpus, start: Reduction, course: Course, seed: int) -> Reductio
     after = _study(book, _padded_points(frame, corpus.rows), corpus, course, seed)
     shifts = np.subtract(after, before, dtype=np.float64)[:, : frame.of(rows[:1]).shape[1]]
     moved = frozen(frame.moved(rows, shifts))
-    stand_ins = _nearest_of_own_class(alike(corpus, moved, tags), corpus)
+    prototypes = alike(corpus, moved, tags)
+    stand_ins = list_nearest(prototypes, corpus.rows, 1, tags=corpus.tags, only=True)[1][:, 0]
     reduced = alike(corpus, moved, tags, inherited_weights(corpus, stand_ins, len(tags)))
     if not _no_worse(reduced, start.corpus, corpus):
         return start

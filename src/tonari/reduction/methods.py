@@ -25,6 +25,8 @@ _TRIAL_RESTARTS = 2
 def whole_number(name: str, value: Any, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} is {value!r}; it must be a whole number, {least} or more.")
+    if int(value) >= 2**63:
+        raise ValueError(f"{name} is too large: it must be below 2**63.")
     return int(value)
 
 

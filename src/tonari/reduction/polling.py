@@ -1,13 +1,13 @@
-"""The default rule's verdict on rows, for methods that judge rows by their neighbours."""
+"""Rows' neighbours, and the default rule's verdict, for methods that judge rows by them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tonari.reduction.outcome import row_weights
 from tonari.runtime.arrays import Array, Floats, Matrix
 from tonari.search.corpus import Corpus
-from tonari.search.neighbors import Neighbors
+from tonari.search.neighbors import Neighbors, Request, nearest_rows
 from tonari.voting.rule import Rule
 from tonari.voting.tally import new_outcome, tally
 
@@ -27,6 +27,18 @@ def poll(voters: Corpus, queries: Matrix, k: int = 1, leave_out: Array | None = 
 
     voters.search(queries, rule.request()._replace(leave_out=leave_out), vote)
     return Verdicts(outcome.winners[:, 0], reach)
+
+
+def list_nearest(among: Corpus, queries: Matrix, k: int, **limits: Any) -> tuple[Floats, Array]:
+    """Distances and rows of shape (queries, k), which must exist. `limits` go to `Request`."""
+    shape = queries.shape[0], k
+    distances, rows = np.empty(shape), np.empty(shape, np.int64)
+
+    def note(positions: Array, found: Neighbors) -> None:
+        distances[positions], rows[positions] = nearest_rows(found, k)
+
+    among.search(queries, Request(k, unweighted=True, copies=k, **limits), note)
+    return distances, rows
 
 
 def accuracy(voters: Corpus, judged: Corpus) -> float:

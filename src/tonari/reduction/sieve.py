@@ -12,7 +12,7 @@ import numpy as np
 from tonari.columns.matrices import is_sparse
 from tonari.metrics.gauges import NARROW, Normed
 from tonari.reduction.cover import OWN, RIVAL, Cover, is_needed, meet
-from tonari.runtime.arrays import Array, Floats
+from tonari.runtime.arrays import Array, Floats, aligned_zeros, spread_sample
 from tonari.runtime.compiler import inlined, kernel
 from tonari.runtime.threads import in_blocks
 from tonari.runtime.vectors import least_lane, load, splat
@@ -21,6 +21,8 @@ from tonari.search.corpus import Corpus
 _LANES = 64
 # Fewer rows do not repay the compiling, and among more newcomers' cells a tree is quicker.
 _FEWEST_ROWS, _MOST_CELLS = 1000, 1 << 16
+# Newcomers are met so many cells at a time, which stay in the processor's first cache.
+_CACHED_CELLS = 6 << 10
 _CENTRE_ROWS = 255
 
 
@@ -41,8 +43,9 @@ def sieve_for(corpus: Corpus) -> Sieve | None:
     if not (isinstance(gauge, Normed) and gauge.norm.homogeneous):
         return None
     rows = np.array(gauge.rows, np.float64, order="C")
+    centre = np.median(rows[spread_sample(len(rows), _CENTRE_ROWS)], axis=0)
     with np.errstate(over="ignore"):
-        points = (rows - np.median(rows[:: 1 + len(rows) // _CENTRE_ROWS], axis=0)) * gauge.factors
+        points = (rows - centre) * gauge.factors
     if not 1e-100 < (largest := float(np.abs(points).max(initial=0))) < 1e100:
         return None
     points = (points / largest).astype(np.float32)
@@ -88,11 +91,9 @@ def _sift(cover: Cover, sieve: Sieve, rows: Array, others: Array, count: int, pa
     return count
 
 
-def _panels(points: Array) -> Array:
-    """Shape (panels, columns, lanes)."""
-    padded = np.zeros((-(-len(points) // _LANES) * _LANES, points.shape[1]), np.float32)
-    padded[: len(points)] = points
-    return padded.reshape(-1, _LANES, points.shape[1]).transpose(0, 2, 1).copy()
+def _panels(sieve: Sieve, count: int) -> Array:
+    """Room for so many points, in the shape (panels, columns, lanes)."""
+    return aligned_zeros((-(-count // _LANES), sieve.points.shape[1], _LANES), np.float32)
 
 
 def suits(sieve: Sieve, newcomers: int) -> bool:
@@ -101,10 +102,14 @@ def suits(sieve: Sieve, newcomers: int) -> bool:
 
 def introduce(cover: Cover, sieve: Sieve, others: Array, rows: Array, n_jobs: int | None) -> None:
     """Compare rows with newly kept ones."""
-    panels = _panels(sieve.points[others])
+    panels, places = _panels(sieve, len(others)), np.arange(len(others))
+    panels[places // _LANES, :, places % _LANES] = sieve.points[others]
+    step = _CACHED_CELLS // panels[0].size
 
     def work(start: int, stop: int) -> None:
-        _sift(cover, sieve, rows[start:stop], others, len(others), panels)
+        for first in range(0, len(panels), step):
+            some = others[first * _LANES : (first + step) * _LANES]
+            _sift(cover, sieve, rows[start:stop], some, len(some), panels[first:])
 
     in_blocks(work, len(rows), 40 + panels.size / 20, n_jobs, name="Condensing")
 
@@ -112,5 +117,4 @@ def introduce(cover: Cover, sieve: Sieve, others: Array, rows: Array, n_jobs: in
 def absorb(cover: Cover, sieve: Sieve, block: Array) -> Array:
     """Hart's step for each row of a block in turn. Gives those that are kept."""
     added = np.empty(len(block), np.int64)
-    panels = np.zeros((-(-len(block) // _LANES), sieve.points.shape[1], _LANES), np.float32)
-    return added[: _sift(cover, sieve, block, added, 0, panels)]
+    return added[: _sift(cover, sieve, block, added, 0, _panels(sieve, len(block)))]

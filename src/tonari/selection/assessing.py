@@ -1,7 +1,7 @@
 """An honest figure for a table: no row helps to choose the settings that it then measures."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -16,10 +16,8 @@ from tonari.selection.evaluation import Answers, Report, answers_of, label_codes
 from tonari.selection.explanation import Explanation, explain
 from tonari.selection.folds import Split, group_codes
 from tonari.selection.pool import Pool, take
-from tonari.selection.tuning import Plan, has_choice, prepare, tune, tune_pool
+from tonari.selection.tuning import Plan, has_choice, prepare, tune_pool
 from tonari.voting.draws import draws_for
-
-__all__ = ["Assessment", "Mistake", "Plan", "Repeats", "assess", "tune"]
 
 # Up to so many rows, each is held out in its turn. In a larger table one fold already fixes the
 # accuracy to within a point, and more than the second figure would add nothing but time.
@@ -223,11 +221,9 @@ def assess(
         validation, method = "test table", f"Measured on the test table{chosen}."
 
     joined = Answers(*map(np.concatenate, zip(*(one.answers for one in rounds), strict=True)))
-    # A fold's own commonest class is the one that its test rows are short of.
-    commonest = np.bincount(pool.codes, pool.weights).argmax()
-    report = report_of(
-        model, labels, joined._replace(majority=np.full_like(joined.truth, commonest))
-    )
+    # Of the table: a reduction may have left the model with another.
+    commonest = int(np.bincount(pool.codes, pool.weights).argmax())
+    report = replace(report_of(model, labels, joined), majority=commonest)
     fresh = ~np.concatenate([one.copied for one in rounds])
     repeated = int(np.count_nonzero(np.diff(np.sort(prints[present])) == 0))
     accuracy = report.share(report.correct, fresh)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from rich.cells import cell_len
 
 
 class Table(NamedTuple):
@@ -65,17 +66,12 @@ def _visible(cell: Any) -> str:
     return "".join(repr(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in str(cell))
 
 
-def _width(text: str) -> int:
-    wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
-    return len(text) + wide - sum(unicodedata.combining(c) > 0 for c in text)
-
-
 def _as_text(table: Table) -> str:
     rows = [list(map(_visible, row)) for row in (table.header, *table.rows)]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     lines = [_visible(table.title)]
     for row in rows:
-        pads = (" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
+        pads = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
         cells = zip(row, pads, table.aligns, strict=True)
         lines.append(
             "".join(f"  {c}{p}" if a == "l" else f"  {p}{c}" for c, p, a in cells).rstrip()

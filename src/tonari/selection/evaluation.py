@@ -11,8 +11,7 @@ from tonari.runtime.arrays import Array, Floats
 from tonari.runtime.lazy import cached_property
 from tonari.selection.coverage import CoverageCurve, coverage_curve, wilson
 from tonari.selection.display import Block, Displayed, Table, percent, plain
-from tonari.selection.pool import single_output
-from tonari.voting.rejection import REASONS, Evidence, judge
+from tonari.voting.rejection import REASONS, judge
 
 _Z_95 = 1.959963984540054
 # A matrix of more classes than this prints as its commonest confusions.
@@ -42,8 +41,12 @@ class Answers(NamedTuple):
     undefined: Array
     reasons: Array  # Positions in REASONS.
     rejected: Array
-    majority: Array  # The commonest class among the training rows.
     weights: Floats
+
+    @property
+    def correct(self) -> Array:
+        """A rejected row is not a correct one."""
+        return (self.winners == self.truth) & ~self.rejected  # type: ignore[no-any-return]
 
 
 def _share(part: Any, whole: Any) -> float:
@@ -62,12 +65,14 @@ class Report(Displayed):
     labels : those, and then any true labels that the model has never seen.
     answers : what happened to each row.
     rejects : whether the model may reject rows.
+    majority : the position of the commonest class among the training rows.
     """
 
     classes: tuple[Any, ...]
     labels: tuple[Any, ...]
     answers: Answers
     rejects: bool
+    majority: int
 
     @property
     def rows(self) -> int:
@@ -75,8 +80,7 @@ class Report(Displayed):
 
     @cached_property
     def correct(self) -> Array:
-        """For each row. A rejected row is not a correct one."""
-        return (self.answers.winners == self.answers.truth) & ~self.answers.rejected  # type: ignore[no-any-return]
+        return self.answers.correct
 
     def share(self, flags: Array, among: Array | slice = slice(None)) -> float:
         """The share of some rows' weight that is flagged. NaN if they have none."""
@@ -122,7 +126,7 @@ class Report(Displayed):
     @property
     def baseline(self) -> float:
         """The accuracy of always giving the commonest class among the training rows."""
-        return self.share(self.answers.truth == self.answers.majority)
+        return self.share(self.answers.truth == self.majority)
 
     @property
     def columns(self) -> tuple[Any, ...]:
@@ -221,13 +225,11 @@ class Report(Displayed):
         return lines
 
     def blocks(self) -> list[Block]:
+        header = ("class", "rows", "recall", "precision", "F1", "rejected")[: 5 + self.rejects]
         per_class = [
-            (label, f"{one.rows:,}", *map(percent, one[1:4]), f"{one.rejected:,}")[
-                : 5 + self.rejects
-            ]
+            (label, f"{one.rows:,}", *map(percent, one[1:4]), f"{one.rejected:,}")[: len(header)]
             for label, one in self.per_class.items()
         ]
-        header = ("class", "rows", "recall", "precision", "F1", "rejected")[: 5 + self.rejects]
         return [
             *self.summary(),
             Table("Per class", header, per_class, "l".ljust(len(header), "r")),
@@ -296,16 +298,16 @@ def answers_of(
     with_margin: bool = True,
     weights: Floats | None = None,
 ) -> Answers:
-    evidence: Evidence = model.evidence(queries, with_margin=with_margin)
+    evidence = model.evidence(queries, with_margin=with_margin)
     reasons, rejected = judge(evidence, model.settings.thresholds)
-    majority = np.full(len(truth), model.class_totals().argmax(), np.int32)
     weights = np.ones(len(truth)) if weights is None else weights
-    return Answers(truth, *evidence, reasons, rejected, majority, weights)
+    return Answers(truth, *evidence, reasons, rejected, weights)
 
 
 def report_of(model: Model, labels: tuple[Any, ...], answers: Answers) -> Report:
     rejects = model.settings.thresholds.active or bool(answers.rejected.any())
-    return Report(labels[: len(model.classes)], labels, answers, rejects)
+    majority = int(model.class_totals().argmax())
+    return Report(labels[: len(model.classes)], labels, answers, rejects, majority)
 
 
 def evaluate(model: Any, X: Any = None, y: Any = None, sample_weight: Any = None) -> Report:
@@ -331,7 +333,9 @@ def evaluate(model: Any, X: Any = None, y: Any = None, sample_weight: Any = None
         model, queries = model._ask(X)
     else:
         raise TypeError(f"evaluate takes a tonari classifier, not a {type(model).__name__}.")
-    single_output(model, "evaluate")
+    model.single("evaluate")
+    if X is None:
+        model.check_ungrouped("Evaluate on rows of other groups.")
     y = model.classes[model.corpus.tags] if X is None and y is None else y
     labels, truth = label_codes(model.classes, y, queries.rows.shape[0])
     own = X is None and sample_weight is None

@@ -13,7 +13,6 @@ from tonari.model import Model, Queries
 from tonari.runtime.arrays import Array, Floats
 from tonari.search.neighbors import in_listing_order
 from tonari.selection.display import Block, Displayed, Table, percent, plain
-from tonari.selection.pool import single_output
 from tonari.voting.tally import ballots
 
 _PRINTED_VOTERS, _PRINTED_COLUMNS, _COLUMNS_PER_VOTER = 30, 5, 3
@@ -164,7 +163,7 @@ def _columns(
 
 def explain(model: Model, q: Any, row_numbers: Array | None = None) -> Explanation:
     """Explain one row. `row_numbers` is what to call each of the rows given to `fit`."""
-    queries, classes = one_query(single_output(model, "explain"), q), model.classes.tolist()
+    queries, classes = one_query(model.single("explain"), q), model.classes.tolist()
     found = in_listing_order(model.within(queries))
     seats, votes = ballots(model.rules[0], found)
     seated = np.flatnonzero(seats)

@@ -16,7 +16,7 @@ from tonari.reduction.outcome import ReductionWarning
 from tonari.reduction.recipes import describe
 from tonari.runtime.arrays import Array, Floats
 from tonari.selection.display import Block, Displayed, Table, percent
-from tonari.selection.evaluation import answers_of, label_codes, report_of
+from tonari.selection.evaluation import answers_of, label_codes
 from tonari.selection.folds import group_codes
 from tonari.selection.pool import Pool, take
 from tonari.selection.tuning import Plan, tune_pool
@@ -139,7 +139,7 @@ def _sit(exam: Exam, method: Any) -> tuple[Model, tuple[float, ...]]:
         model = reduced(exam.model, method)
     seconds = time.perf_counter() - began
     answers = answers_of(model, exam.queries, exam.truth, False, exam.weights)
-    right, weights = report_of(model, tuple(model.classes), answers).correct, answers.weights
+    right, weights = answers.correct, answers.weights
     sizes = len(model.corpus), len(exam.model.corpus)
     return model, (*sizes, weights[right].sum(), weights.sum(), seconds)
 

@@ -10,7 +10,6 @@ import numpy as np
 from tonari.model import Model
 from tonari.runtime.arrays import Floats
 from tonari.selection.coverage import coverage_curve, wilson
-from tonari.selection.pool import single_output
 from tonari.voting.rejection import Evidence, Thresholds, judge
 
 # The lowest cut that just reaches a target owes that partly to luck, and falls short on new rows
@@ -86,7 +85,9 @@ def tune_rejection(
         raise ValueError("State a target: accuracy (such as 0.99), too_far (such as 0.01) or both.")
     _check_share("accuracy", accuracy, 0.99)
     _check_share("too_far", too_far, 0.01)
-    single_output(model, "tune_rejection")
+    model.single("tune_rejection").check_ungrouped(
+        "Tune the KNeighborsClassifierCV itself, before saving it, or give `tonari fit` the target."
+    )
     # The distance to the nearest row is the same at any k.
     plain = model.changed(min_confidence=None, min_margin=None)
     plain = plain.changed(n_neighbors=1) if accuracy is None else plain

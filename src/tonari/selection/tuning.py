@@ -110,24 +110,22 @@ def thresholds_for(pool: Pool, model: Model, plan: Plan, groups: Array | None) -
         return tune_rejection(model, plan.accuracy, plan.too_far)
     whole = model if reduce is None else pool.fit(replace(model.settings, reduce=None))
     by_folds = partial(_fold_evidence, pool, pool.folds(plan.folds, plan.seed, groups), reduce)
+    whole = replace(whole, settings=replace(whole.settings, grouped=False))  # Folds see to that.
     return tune_rejection(whole, plan.accuracy, plan.too_far, by_folds)
 
 
 def tune_pool(
     pool: Pool, settings: Settings, plan: Plan, groups: Array | None
 ) -> tuple[Model, Choice | None]:
-    choice = None
+    choice, settings = None, replace(settings, grouped=groups is not None)
     if has_choice(settings, plan):
         # A rejection counts as an error, so it would favour the k that dodges the thresholds.
         off: dict[str, Any] = dict.fromkeys(("min_confidence", "min_margin", "max_distance"))
         limits = {name: getattr(settings, name) for name in off}
         ties = "nearest" if settings.vote_ties == "reject" else settings.vote_ties
         answering = replace(settings, vote_ties=ties, **off)
-        grid, splits = (
-            grid_for(_ks_for(pool), settings, plan),
-            _splits(pool, settings, plan, groups),
-        )
-        model, choice = choose(pool, answering, grid, splits)
+        grid = grid_for(_ks_for(pool), settings, plan)
+        model, choice = choose(pool, answering, grid, _splits(pool, settings, plan, groups))
         model = model.changed(vote_ties=settings.vote_ties, **limits)
     else:
         model = pool.fit(settings)
