@@ -138,8 +138,9 @@ def test_report(shell):
 def test_every_setting_has_a_flag():
     renamed = {"k": "n_neighbors", "temperature": "weight_params", "seed": "random_state"}
     flags = {renamed.get(field.name, field.name) for field in fields(Classifier)}
-    # --threads gives the first. A row with nothing in its radius gets --reject-label.
-    assert {field.name for field in fields(Settings)} - flags == {"n_jobs", "outlier_label"}
+    # These come from --threads, --group, and --reject-label for a row with nothing in its radius.
+    others = {"n_jobs", "grouped", "outlier_label"}
+    assert {field.name for field in fields(Settings)} - flags == others
 
 
 @pytest.mark.parametrize(

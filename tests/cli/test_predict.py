@@ -232,3 +232,15 @@ def test_a_cluster_gives_the_same_file(shell):
         there = shell(f"predict m new --proba --scheduler {cluster.scheduler_address}")
         assert all(worker.state.executed_count for worker in cluster.workers.values())
     assert there.stdout == shell("predict m new --proba").stdout
+
+
+def test_codes_and_new_categories(shell):
+    Path("a.csv").write_text("zip,member,y\n" + "01234,yes,a\n90210,yes,b\n90210,no,b\n" * 5)
+    Path("new.csv").write_text("zip,member\n1234,yes\n90210,Yes\n90210,\n")
+    shell("fit a.csv -t y -o m -k 1")
+    result = shell("predict m new.csv")
+    assert answers(result) == ["a", "b", "b"]
+    assert "in 1 row, such as 'Yes' in 'member'" in result.stderr
+    shell("fit a.csv -t y -o m -k 1 --numbers zip")
+    assert shell.json("info m")["kinds"] == ["number", "category"]
+    assert "--threads is 0" in shell.fails("predict m new.csv --threads 0")

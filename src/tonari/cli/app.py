@@ -73,9 +73,11 @@ def _as_command(function: Callable[..., None]) -> Callable[..., None]:
         name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)
     }
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    # The flags that stand for the library's parameters.
+    parameters = {"threads", "device", *members.get("classifier", members.get("measuring", ()))}
 
     def command(**given: Any) -> None:
-        with _without_tracebacks(list(members.get("classifier", members.get("measuring", ())))):
+        with _without_tracebacks(parameters):
             for name, group in groups.items():
                 given[name] = group(**{member: given.pop(member) for member in members[name]})
             _import_the_core()

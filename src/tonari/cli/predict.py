@@ -63,7 +63,7 @@ def predict(
 
     counts = predictor.counts
     if as_json:
-        names = ("rows", "rejected", "incomplete", "guessed", "labelled", "accuracy")
+        names = ("rows", "rejected", "incomplete", "guessed", "unseen", "labelled", "accuracy")
         facts = {"output": output, **{name: getattr(counts, name) for name in names}}
         say_json({**facts, "decisions": as_dicts(table.decisions), "notes": predictor.notes})
         return

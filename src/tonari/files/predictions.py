@@ -10,11 +10,12 @@ import numpy as np
 import polars as pl
 
 from tonari.columns.matrices import is_sparse
+from tonari.columns.schema import UNSEEN_CATEGORY
 from tonari.files.fitted import extends_to_gaps
 from tonari.files.models import reassembled
 from tonari.files.tables import Batch, TableError
 from tonari.files.tables.labels import respell
-from tonari.files.tables.messages import counted
+from tonari.files.tables.messages import counted, quote
 from tonari.model import Model, Queries
 from tonari.runtime.arrays import Array, Floats
 from tonari.voting.rejection import REASONS, judge
@@ -149,6 +150,7 @@ class Counts:
     rejected: int = 0
     incomplete: int = 0
     guessed: int = 0  # Answered, though no nearer to one training row than to another.
+    unseen: int = 0  # With a category that no training row has.
     labelled: int = 0
     correct: int = 0
     shares_labels: bool = False
@@ -172,7 +174,7 @@ class Predictor:
     def __init__(self, model: Model, with_shares: bool = False, run: Runner = _run_here) -> None:
         self._model, self._with_shares, self._run = model, with_shares, run
         self._outputs = [_Output(model, j) for j in range(len(model.targets.classes))]
-        self.counts, self._mismatch = Counts(), ""
+        self.counts, self._mismatch, self._first_unseen = Counts(), "", ""
 
     def answer(self, batches: Iterable[Batch]) -> Iterator[Part]:
         """Every row, in order. A table without rows gives one part, for the columns' names."""
@@ -205,9 +207,19 @@ class Predictor:
         self.counts.incomplete += int((gaps & ~guessed).sum())
         self.counts.guessed += int(guessed.sum())
         self.counts.rejected += int(rejected.sum())
+        self._count_unseen(features, rows)
         if labels is not None and len(self._outputs) == 1:
             self._mark(labels, columns["prediction"], rejected)
         return columns
+
+    def _count_unseen(self, features: pl.DataFrame, rows: Floats) -> None:
+        columns = list(self._model.schema.categories)
+        unseen = rows[:, columns] == UNSEEN_CATEGORY
+        self.counts.unseen += int(unseen.any(axis=1).sum())
+        if unseen.any() and not self._first_unseen:
+            row, at = np.argwhere(unseen)[0].tolist()
+            column = features.to_series(columns[at])
+            self._first_unseen = f"{quote(column[row])} in {quote(column.name)}"
 
     def _mark(self, labels: pl.Series, predictions: pl.Series, rejected: Array) -> None:
         known = labels.is_not_null()
@@ -225,7 +237,7 @@ class Predictor:
 
     @property
     def notes(self) -> list[str]:
-        """Sentences about rows with missing cells, and about labels that cannot be compared."""
+        """Sentences about missing cells, new categories, and labels that cannot be compared."""
         notes = []
         if self.counts.incomplete:
             rows = f"{counted(self.counts.incomplete, 'row')} with missing cells"
@@ -238,6 +250,11 @@ class Predictor:
             notes.append(
                 f"Guessed from the sizes of the classes for {counted(self.counts.guessed, 'row')} "
                 "with nothing to measure, such as only missing cells."
+            )
+        if self.counts.unseen:
+            notes.append(
+                f"Found a category that no training row has in {counted(self.counts.unseen, 'row')}"
+                f", such as {self._first_unseen}."
             )
         if self._mismatch and not self.counts.shares_labels:
             notes.append(f"The file has a label column. {self._mismatch}")

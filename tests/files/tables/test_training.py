@@ -258,8 +258,10 @@ def test_zero_padded_codes_are_categories(save, plain_rows, keep_cells):
     assert "'01234' (--numbers" in decided(table)["code"].message
     assert read_training(path, "y", ReadOptions(features=("zip",))).layout.kinds == ("category",)
 
-    resaved = read_test(save("zip,y\n1234,a\n501,b\n,a\nSW1,a\n", "new.csv"), table.layout)
-    assert resaved.features["zip"].to_list() == ["01234", "00501", None, "SW1"]
+    resaved = save("zip,y\n1234,a\n501,b\n,a\nSW1,a\n", "new.csv")
+    for first in (table, read_training(path, "y", ReadOptions(categories=("zip",)))):
+        found = read_test(resaved, first.layout).features["zip"]
+        assert found.to_list() == ["01234", "00501", None, "SW1"]
 
     table = read_training(path, "y", ReadOptions(numbers=("zip",)))
     assert table.features["zip"][-3] == 1234

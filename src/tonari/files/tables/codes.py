@@ -5,8 +5,7 @@ Months and hours (01 to 12) and numbers with a decimal mark (007.5) are amounts 
 """
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -18,15 +17,8 @@ MAX_CODE_DIGITS = 100
 _DIGITS = re.compile(rf"^[0-9]{{3,{MAX_CODE_DIGITS}}}$")
 
 
-class Codes(NamedTuple):
-    """A cell with a leading zero, and the number of digits if every cell has the same."""
-
-    example: str
-    width: int | None
-
-
-def find_codes(column: pl.Series, values: NDArray[np.float64]) -> Codes | None:
-    """What shows a column to hold codes, if anything does. `values` are its cells as numbers."""
+def padded_code(column: pl.Series, values: NDArray[np.float64]) -> str | None:
+    """A cell that shows its column to hold codes, if any does. `values` are the cells' numbers."""
     if column.dtype != pl.String:
         return None
     present = ~np.isnan(values)
@@ -35,10 +27,15 @@ def find_codes(column: pl.Series, values: NDArray[np.float64]) -> Codes | None:
         return None
     cells = column.filter(present).str.strip_chars(PADDING)
     padded = cells.filter(cells.str.starts_with("0"))
-    if padded.is_empty() or not cells.str.contains(_DIGITS.pattern).all():
-        return None
-    widths = cells.str.len_bytes().unique()
-    return Codes(padded[0], widths[0] if len(widths) == 1 else None)
+    return padded[0] if len(padded) and cells.str.contains(_DIGITS.pattern).all() else None
+
+
+def code_width(categories: Iterable[str]) -> int | None:
+    """The length to which zeros pad those categories that are digits, if there is one."""
+    codes = [word for word in categories if word.isascii() and word.isdecimal()]
+    widths = set(map(len, codes))
+    is_padded = len(widths) == 1 and min(codes).startswith("0")
+    return max(widths) if is_padded and 1 < max(widths) <= MAX_CODE_DIGITS else None
 
 
 def least_unpadded(first_cells: Sequence[str]) -> float:

@@ -9,7 +9,7 @@ import polars as pl
 
 from tonari.files.atomic import StrPath
 from tonari.files.tables.cells import DOUBTFUL_MARKERS, SURE_MARKERS, as_words, distinct
-from tonari.files.tables.codes import Codes, find_codes
+from tonari.files.tables.codes import code_width, padded_code
 from tonari.files.tables.grid import Block, Expected, Grid
 from tonari.files.tables.identifiers import named_as_id
 from tonari.files.tables.kinds import (
@@ -144,7 +144,7 @@ def _table(
         name: found
         for name, values in zip(numbers.names, numbers.values, strict=True)
         if name in numeric and name not in roles.numbers
-        if (found := find_codes(block.cells[name], values))
+        if (found := padded_code(block.cells[name], values))
     }
     kinds = _kinds(grid, block, roles, numbers, numeric - codes.keys(), labels)
     used = {name: kind for name, kind in kinds.items() if kind not in LEFT_OUT}
@@ -163,7 +163,7 @@ def _table(
         columns=tuple(grid.real_names if set(used) <= set(grid.real_names) else grid.names),
         missing=tuple(sorted(missing)),
         units={name: unit for name, unit in numbers.units.items() if used.get(name) == NUMBER},
-        widths={name: width for name, (_, width) in codes.items() if width and name in used},
+        widths={name: width for name in words if (width := code_width(distinct(words[name])))},
     )
     features = feature_frame(layout.features, numbers, words)
     decisions = [
@@ -231,11 +231,11 @@ def _groups(block: Block, name: str, missing: set[str]) -> pl.Series:
     return groups
 
 
-def _code_decisions(codes: dict[str, Codes]) -> Iterator[Decision]:
+def _code_decisions(codes: dict[str, str]) -> Iterator[Decision]:
     if names := tuple(codes):
         message = (
             f"Took {listing(names)} for codes, not amounts, because of leading zeros as in "
-            f"{quote(codes[names[0]].example)} (--numbers overrides)."
+            f"{quote(codes[names[0]])} (--numbers overrides)."
         )
         yield Decision("code", message, names)
 
