@@ -11,11 +11,12 @@ import numpy as np
 
 from tonari.columns.matrices import is_sparse
 from tonari.metrics.gauges import NARROW, Normed
+from tonari.metrics.norms import Squares
 from tonari.reduction.cover import OWN, RIVAL, Cover, is_needed, meet
 from tonari.runtime.arrays import Array, Floats, aligned_zeros, spread_sample
-from tonari.runtime.compiler import inlined, kernel
+from tonari.runtime.compiler import inlined, kernel, methods
 from tonari.runtime.threads import in_blocks
-from tonari.runtime.vectors import least_lane, load, splat
+from tonari.runtime.vectors import Lanes, least_lane, load, multiply_add, splat
 from tonari.search.corpus import Corpus
 
 _LANES = 64
@@ -26,8 +27,19 @@ _CACHED_CELLS = 6 << 10
 _CENTRE_ROWS = 255
 
 
+@methods
+class _FusedSquares(NamedTuple):
+    """`Squares` for the screen alone, where CPUs may round differently."""
+
+    homogeneous: bool = True
+
+    def add(self, total: Lanes, difference: Lanes, column: int) -> Lanes:
+        return multiply_add(difference, difference, total)
+
+
 class Sieve(NamedTuple):
     gauge: Any  # Over float64 rows, which serve as its queries too.
+    norm: Any  # Sums what the gauge's norm does.
     points: Array  # The rows, centred and times `unit`, in float32. None is beyond ±1.
     unit: float
     # Rounding moves a point by 2⁻²⁴ of its size, and a point within d of q is no larger than
@@ -50,7 +62,8 @@ def sieve_for(corpus: Corpus) -> Sieve | None:
         return None
     points = (points / largest).astype(np.float32)
     slack = np.einsum("ij->i", np.abs(points), dtype=np.float64) * 2.0**-22 + 1e-18  # Underflow.
-    return Sieve(gauge._replace(rows=rows), points, 1 / largest, slack)
+    norm = _FusedSquares() if isinstance(gauge.norm, Squares) else gauge.norm
+    return Sieve(gauge._replace(rows=rows), norm, points, 1 / largest, slack)
 
 
 @inlined
@@ -67,7 +80,7 @@ def _screen(cover: Cover, sieve: Sieve, row: int, others: Array, panels: Array) 
         totals = splat(np.float32(0), _LANES)
         for column in range(panels.shape[1]):
             differences = load(panels, (panel, column, 0), _LANES) - sieve.points[row, column]
-            totals = gauge.norm.add(totals, differences, column)
+            totals = sieve.norm.add(totals, differences, column)
         near, left = totals <= ceiling, len(others) - panel * _LANES
         near &= -1 if left >= _LANES else (1 << left) - 1
         while near:
