@@ -120,7 +120,13 @@ def test_a_long_file_reads_like_a_short_one(form, iris, clean, train):
         ("cp932", "a,b,c,d,e", "合格,不合格,保留"),
         ("cp950", "花萼長度,花萼寬度,花瓣長度,花瓣寬度,品種", "山鳶尾,變色鳶尾,維吉尼亞‧鳶尾"),
         ("cp950", "a,b,c,d,e", "良性,惡性,不明"),
-        ("gb18030", "花萼长度,花萼宽度,花瓣长度,花瓣宽度,类别", "苹果,香蕉,橘子"),
+        ("cp932", "a,b,c,d,e", "東京,b,c"),
+        ("cp950", "a,b,c,d,e", "山鳶尾,b,c"),
+        ("cp1252", "a,b,c,d,e", "café,b,c"),
+        ("cp1252", "a,b,c,d,e", "Århus,b,c"),
+        ("cp1250", "a,b,c,d,e", "łąka,żółty,część"),
+        ("gb18030", "a,b,c,d,e", "北京,上海,广州"),
+        ("cp1251", "a,b,c,d,e", "яблоко,b,c"),
         ("utf-16", "a,b,c,d,e", "山鳶尾,上,b"),
         ("utf-8-sig", "é,b,c,d,e", "a,b,c"),
         ("utf-8", "a,b,c,d,e", "Täsä-Diçtäsö,ok 👩‍💻 ✅,犬"),
@@ -141,7 +147,7 @@ def test_encodings(encoding, names, labels, iris, clean, train):
 
 @pytest.mark.parametrize(
     ("encoding", "label"),
-    [("big5", "山鳶尾"), ("shift_jis", "ヒオウギアヤメ"), ("cp1252", "£5"), ("cp1251", "яблоко")],
+    [("big5", "是"), ("shift_jis", "猫"), ("cp1252", "£5"), ("cp1250", "łąka")],
 )
 def test_too_little_text_to_tell_its_encoding(encoding, label, iris, train):
     content = iris.replace("setosa", label).encode(encoding)

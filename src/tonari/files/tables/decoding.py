@@ -10,12 +10,14 @@ from tonari.files.tables.limits import MAX_CELL_CHARACTERS, MAX_ROW_BYTES
 from tonari.files.tables.messages import Decision, TableError, quote
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-# Offered other one-byte code pages too, chardet takes café for Russian and año for Czech.
-_CODE_PAGES = ("cp1252", "cp932", "big5hkscs", "gb18030", "cp949")
+# Offered Greek too, chardet cannot tell what café says.
+_CODE_PAGES = ("cp1252", "cp1250", "cp1251", "cp1254", "cp932", "big5hkscs", "gb18030", "cp949")
 # chardet's names, and the codecs that read all that Windows saves under them.
 _CODECS = {"ascii": "utf-8", "big5hkscs": "cp950"}
-# A table is mostly digits, so even a right guess has a confidence far below that for prose.
-_LEAST_CONFIDENCE = 0.003
+# A few words score far below prose. A reading needs this much, and twice as much as any other.
+_LEAST_CONFIDENCE, _LEAD = 0.001, 2
+# No character of a code page above holds one of these bytes.
+_WORD_BREAK = re.compile(rb"[\1-/:-?]+")
 _ADVICE = (
     "Name its encoding with --encoding (such as cp1252, shift_jis, big5 or gb18030), "
     "or save it as UTF-8."
@@ -66,22 +68,28 @@ class Decoder:
     def _detect(self, raw: bytes) -> str:
         import chardet
 
-        # chardet scores only the start of what it is given, and plain lines tell it nothing.
-        sample = b"".join(line for line in raw.splitlines(keepends=True) if not _is_plain(line))
-        guess = chardet.detect(
+        sample = raw[:4096] if 0 in raw or raw.startswith(codecs.BOM_UTF8) else _foreign_words(raw)
+        guesses = chardet.detect_all(
             sample,
+            ignore_threshold=True,
             include_encodings=_UNICODE + _CODE_PAGES,
             no_match_encoding=None,
             compat_names=False,
         )
-        if guess["encoding"] is None or guess["confidence"] < _LEAST_CONFIDENCE:
+        close = guesses[0]["confidence"] / _LEAD
+        likely = {guess["encoding"] for guess in guesses if guess["confidence"] > close}
+        # Of encodings that give the same text, the first listed stands for them all.
+        names = [_CODECS.get(name, name) for name in _UNICODE + _CODE_PAGES if name in likely]
+        readings = {sample.decode(name, "replace").strip(): name for name in reversed(names)}
+        if len(readings) != 1 or guesses[0]["confidence"] < _LEAST_CONFIDENCE:
+            shown = " or ".join(f"{quote(text)} in {name}" for text, name in readings.items())
             raise TableError(
-                f"The file is not a table of a known kind, or its encoding is in doubt. {_ADVICE}"
+                "The file is not a table of a known kind, or its encoding is in doubt"
+                f"{shown and f': it could say {shown}'}. {_ADVICE}"
             )
-        encoding = _CODECS.get(guess["encoding"], guess["encoding"])
+        [(text, encoding)] = readings.items()
         if not encoding.startswith("utf-8"):
-            words = re.finditer(r"[^,;\s]+", sample.decode(encoding, "ignore"))
-            foreign = (word[0] for word in words if not word[0].isascii())
+            foreign = (word for word in text.split() if not word.isascii())
             example = "".join(f", which gives {quote(word)}" for word in islice(foreign, 1))
             message = f"Read the text as {encoding}{example} (--encoding overrides)."
             self.decisions.append(Decision("encoding", message))
@@ -99,6 +107,13 @@ class Decoder:
 def _is_plain(raw: bytes) -> bool:
     """Whether these bytes say the same in every encoding that they could be in."""
     return raw.isascii() and 0 not in raw
+
+
+def _foreign_words(raw: bytes) -> bytes:
+    """Each word that is not plain, once: the digits around them say nothing of an encoding."""
+    lines = islice((line for line in raw.splitlines() if not line.isascii()), 5000)
+    words = dict.fromkeys(_WORD_BREAK.split(b" ".join(lines)))
+    return b" %b " % b" ".join(word for word in words if not word.isascii())
 
 
 def _last_row_end(text: bytes) -> int:
