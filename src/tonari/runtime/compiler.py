@@ -15,6 +15,7 @@ from numba.core.typing.templates import infer_getattr, make_overload_method_temp
 from numba.extending import overload
 
 from tonari.runtime.cache import KernelCache
+from tonari.runtime.pipeline import BranchyCompiler, HelperCompiler, KernelCompiler
 from tonari.runtime.threads import on_pool_thread
 
 P = ParamSpec("P")
@@ -24,7 +25,8 @@ T = TypeVar("T")
 # Without Numba's memory manager there is no reference counting in inner loops. Without fast
 # arithmetic every CPU rounds alike. Division by zero gives infinity, as in NumPy.
 _OPTIONS = {"_nrt": False, "fastmath": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INLINED = {**_OPTIONS, "forceinline": True}
+_LINKED = {**_OPTIONS, "pipeline_class": HelperCompiler}
+_INLINED = {**_LINKED, "forceinline": True}
 
 # A job of up to this many steps takes a few tenths of a second uncompiled, against seconds to
 # compile. Once a process has spent the allowance like that, compiling is the better buy.
@@ -44,10 +46,10 @@ class Kernel(Generic[P, R]):
 
     _interpreted_for = 0.0
 
-    def __init__(self, function: Callable[P, R]) -> None:
+    def __init__(self, function: Callable[P, R], compiler: type) -> None:
         update_wrapper(self, function)
         self.source = function
-        self.compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+        self.compiled: Any = numba.njit(nogil=True, pipeline_class=compiler, **_OPTIONS)(function)
         self.compiled._cache = KernelCache(function.__module__, function.__name__)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -74,7 +76,14 @@ class Kernel(Generic[P, R]):
 
 
 def kernel(function: Callable[P, R]) -> Kernel[P, R]:
-    return Kernel(function)
+    return Kernel(function, KernelCompiler)
+
+
+def branchy_kernel(function: Callable[P, R]) -> Kernel[P, R]:
+    """For a kernel whose plain loops are all short. LLVM neither unrolls nor vectorises them,
+    which would make them slower both to compile and to enter.
+    """
+    return Kernel(function, BranchyCompiler)
 
 
 def _chooser(like: Callable[..., Any], choose: Callable[..., Any]) -> Callable[..., Any]:
@@ -91,7 +100,7 @@ def inlined(function: Callable[P, R]) -> Callable[P, R]:
 
 def subroutine(function: Callable[P, R]) -> Callable[P, R]:
     """Like `inlined`, for long code on a rare path: one copy keeps compiling quick."""
-    overload(function, jit_options=_OPTIONS, strict=False)(_chooser(function, lambda *_: function))
+    overload(function, jit_options=_LINKED, strict=False)(_chooser(function, lambda *_: function))
     return function
 
 
