@@ -99,7 +99,7 @@ def forced(path, isa=None):
 
     def choose(gauge, job, options):
         if path == "exhaustive":
-            engine = Exhaustive(gauge)
+            engine = Exhaustive(gauge, options.n_jobs)
         elif path == "tree":
             engine = Tree(gauge, options.n_jobs)
         elif path == "inverted":

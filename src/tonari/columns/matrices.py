@@ -3,11 +3,13 @@
 import mmap
 import sys
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from tonari.runtime.arrays import Array, Floats, Matrix, frozen
+from tonari.runtime.compiler import kernel
 from tonari.runtime.threads import in_blocks
 
 # Squares of differences of such values, summed over any number of columns, still fit in float64.
@@ -107,6 +109,19 @@ def row_blocks(X: Matrix) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, X.shape[0], size))
 
 
+@cache
+def _halves() -> Array:
+    return np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
+
+
+@kernel
+def _widen(bits: Array, halves: Array, out: Array) -> None:
+    """float16 to float32 by a table, which is several times faster than NumPy's cast."""
+    for row in range(len(bits)):
+        for column in range(bits.shape[1]):
+            out[row, column] = halves[bits[row, column]]
+
+
 def store(X: Matrix, allow_missing: bool, n_jobs: int | None) -> Matrix:
     """Checked training rows that nobody else can change: a copy, or a read-only memory map."""
     if is_sparse(X):
@@ -114,12 +129,15 @@ def store(X: Matrix, allow_missing: bool, n_jobs: int | None) -> Matrix:
         return X  # `as_csr` made this copy.
     kind = _storage_type(X.dtype)
     shared = is_mapped(X) and X.flags.c_contiguous and X.flags.aligned and X.dtype == kind
+    halves = X.dtype == np.float16 and X.flags.c_contiguous and X.size > _BLOCK_CELLS
     rows = X if shared else np.empty(X.shape, kind)
 
     def copy(start: int, stop: int) -> None:
         source, target = X[start:stop], rows[start:stop]
         for block in row_blocks(source):
-            if not shared:
+            if halves:
+                _widen(frozen(source[block]).view(np.uint16), _halves(), target[block])
+            elif not shared:
                 target[block] = source[block]
             check_values(target[block], allow_missing)
 

@@ -19,8 +19,8 @@ from tonari.model import Queries
 from tonari.runtime.arrays import Array, Floats, Matrix
 from tonari.runtime.threads import thread_count
 from tonari.search.choice import Options
-from tonari.search.corpus import Corpus, join_blocks
-from tonari.search.neighbors import Neighbors, Request
+from tonari.search.corpus import Corpus
+from tonari.search.neighbors import Neighbors, Request, join_blocks
 
 _turns: dict[str, threading.Lock] = {}  # By address: one process may hold several workers.
 _present: "WeakValueDictionary[UUID, Resident]" = WeakValueDictionary()

@@ -9,6 +9,7 @@ Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 # A two-dimensional NumPy array, or a SciPy CSR array, which has no type information.
 Matrix: TypeAlias = Any
+Span: TypeAlias = tuple[int, int]  # The positions from one up to another.
 
 CACHE_LINE = 64
 

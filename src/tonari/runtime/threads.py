@@ -49,6 +49,10 @@ def thread_count(n_jobs: int | None = None) -> int:
     return min(_cores(), int(cap)) if cap.isdigit() and int(cap) > 0 else _cores()
 
 
+def worth_threads(job_ns: float) -> bool:
+    return job_ns >= 2 * _SHORTEST_BLOCK_NS
+
+
 def in_blocks(
     work: Callable[[int, int], object],
     count: int,
@@ -65,7 +69,7 @@ def in_blocks(
     `at_least` unless that would leave a thread without work. The calling thread only waits, which
     keeps it free for Ctrl-C. Calls from inside `work` stay on their thread.
     """
-    if count * item_ns < 2 * _SHORTEST_BLOCK_NS or on_pool_thread():
+    if not worth_threads(count * item_ns) or on_pool_thread():
         for start in range(0, count, at_most):
             work(start, min(count, start + at_most))
         return

@@ -291,16 +291,20 @@ def lowest_bit(_: Any, mask: Any) -> Any:
 
 
 @inlined
-def least_lane(values: Lanes, among: int) -> Any:
-    """The lane of the least value among those in a mask."""
-    return lowest_bit(among & (values == smallest_of(where(among, values, math.inf))))
+def first_lanes(count: int) -> int:
+    """The mask of the first `count` lanes, in a vector of up to 32."""
+    return (1 << min(count, 32)) - 1
+
+
+@instruction
+def interleave(_: Any, a: Any, b: Any) -> Any:
+    """One vector of twice the lanes, taken from each in turn."""
+    order = [lane + side for lane in range(a.lanes) for side in (0, a.lanes)]
+    kind = Vector(a.dtype, len(order))
+    return kind(a, a), lambda context, builder, called, args: pick(builder, args[0], args[1], order)
 
 
 @inlined
-def nth_least(values: Lanes, rank: int) -> Any:
-    """The least value, or the second least for rank 2, and so on. Repeats count once."""
-    value = smallest_of(values)
-    for _ in range(rank - 1):
-        values = where(values <= value, math.inf, values)
-        value = smallest_of(values)
-    return value
+def least_lane(values: Lanes, among: int) -> Any:
+    """The lane of the least value among those in a mask."""
+    return lowest_bit(among & (values == smallest_of(where(among, values, math.inf))))

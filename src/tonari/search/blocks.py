@@ -30,7 +30,8 @@ class Blocks:
         self, parts: tuple[Index, ...], queries: Matrix, request: Request, consume: Consumer
     ) -> None:
         self.parts, self.queries, self.request, self.consume = parts, queries, request, consume
-        self.engines = [part.engine_for(queries.shape[0], request, self._probes) for part in parts]
+        chosen = [part.engine_for(queries.shape[0], request, self._probes) for part in parts]
+        self.engines, self.searches = zip(*chosen, strict=True)
         self.room_per_query = _LEAST_ROOM
 
     def _probes(self) -> Matrix:
@@ -41,7 +42,7 @@ class Blocks:
         seats = min(self.request.seats, len(index)) if self.request.radius == np.inf else 16
         cells = 1 if is_sparse(index.rows) and is_sparse(self.queries) else width
         most = max(1, min(engine.most_queries, int(_BLOCK_ENTRIES / seats), _BLOCK_CELLS // cells))
-        query_ns = sum(each.query_ns for each in self.engines)
+        query_ns = sum(each.query_ns for each in self.engines if not each.uses_threads)
         stretch = max(1, _ORDERED_CELLS // width) if engine.orders(count) else count
         for start in range(0, count, stretch):
             size, work = min(stretch, count - start), self._in_place
@@ -86,8 +87,8 @@ class Blocks:
 
     def _nearest(self, block: Array, queries: Matrix, room: int) -> Neighbors | None:
         request, first_row, parts = self.request.select(block), 0, []
-        for index, engine in zip(self.parts, self.engines, strict=True):
-            if (found := index.nearest(engine, queries, request, room)) is None:
+        for index, search in zip(self.parts, self.searches, strict=True):
+            if (found := index.nearest(search, queries, request, room)) is None:
                 return None
             parts.append(found._replace(rows=found.rows + first_row) if first_row else found)
             first_row += len(index)

@@ -15,7 +15,7 @@ from tonari.metrics.sparse import SparseRows
 from tonari.runtime.arrays import Matrix, spread_sample
 from tonari.search import guessing
 from tonari.search.collector import bare_collector, work_done
-from tonari.search.engine import Engine
+from tonari.search.engine import Engine, Search
 from tonari.search.exhaustive import Blockwise, Exhaustive, pair_ns
 from tonari.search.inverted import Inverted
 from tonari.search.neighbors import Request
@@ -94,6 +94,8 @@ def _subset(gauge: Any, size: int) -> Any:
 def _tree_wins(gauge: Any, job: Job) -> bool:
     """Compare the scan with what trees over two samples say a tree over all rows would visit."""
     rows, width = len(gauge.rows), len(gauge.factors)
+    if width <= _ALWAYS_TREE or _must_stay_small(gauge):
+        return width <= _ALWAYS_TREE
     screen = plan.choose_screen(gauge, width)
     visited = 0.35 if isinstance(gauge.norm, Squares) else 1
     scan_ns = 1500 + 200 * _typical_seats(job) + visited * rows * plan.pair_ns(screen, width)
@@ -107,13 +109,6 @@ def _tree_wins(gauge: Any, job: Job) -> bool:
     # The growth slows as a tree gets deeper than the data has dimensions.
     visits = more * (rows / size) ** (0.75 * growth)
     return bool(100 * _typical_seats(job) + visits * _tree_row_ns(width) < spare_ns)
-
-
-def _tree(gauge: Any, job: Job, options: Options) -> Tree:
-    tree = Tree(gauge, options.n_jobs)
-    leaves = min(1.8 ** len(gauge.factors), len(gauge.rows) / 50)
-    tree.query_ns = 60 * _typical_seats(job) + 50 * leaves
-    return tree
 
 
 def _must_stay_small(gauge: Any) -> bool:
@@ -152,32 +147,34 @@ def choose_engine(gauge: Any, job: Job, options: Options) -> tuple[Engine, float
     rows, width = len(gauge.rows), gauge.rows.shape[1]
     narrow = not isinstance(gauge, Bits) and len(gauge.factors) <= NARROW
     if narrow and options.algorithm in ("kd_tree", "ball_tree"):
-        return _tree(gauge, job, options), math.inf
-    again = 8 * job.queries + 128 if job.queries < 16_384 else math.inf
+        return Tree(gauge, options.n_jobs, _typical_seats(job)), math.inf
+    again = (
+        8 * job.queries + 128 if job.queries < 16_384 and not isinstance(gauge, Bits) else math.inf
+    )
     if options.algorithm == "brute":
         return _scan(gauge, job, options), again
-    exhaustive = Exhaustive(gauge)
+    exhaustive = Exhaustive(gauge, options.n_jobs)
     build_ns = (_tree_build_ns if narrow and width <= _ALWAYS_TREE else _scan_build_ns)(rows, width)
     if rows < 64 and width > 4096:  # One panel's padding would dwarf the rows.
         return exhaustive, math.inf
     if job.queries * exhaustive.query_ns < build_ns:
         return exhaustive, build_ns / exhaustive.query_ns
-    if narrow and len(gauge.factors) <= _ALWAYS_TREE:
-        return _tree(gauge, job, options), math.inf
-    if narrow and not _must_stay_small(gauge) and _tree_wins(gauge, job):
-        return _tree(gauge, job, options), math.inf
+    if narrow and _tree_wins(gauge, job):
+        return Tree(gauge, options.n_jobs, _typical_seats(job)), math.inf
     return _scan(gauge, job, options), again
 
 
-def wants_guesses(engine: Engine, rows: int, count: int, request: Request) -> bool:
-    """Whether a search of unweighted rows has enough seats for `Guessing` to pay."""
-    plain = isinstance(engine, Tree | Scan) and request.tags is None and count >= 32
-    return plain and guessing.FEWEST_SEATS <= request.seats <= rows / 16
+def wants_guesses(engine: Engine, rows: int, job: Job) -> bool:
+    """Whether a search of unweighted rows has enough seats for guessing its limits to pay."""
+    plain = isinstance(engine, Tree | Scan) and job.request.tags is None and job.batch >= 32
+    return plain and guessing.FEWEST_SEATS <= job.request.seats <= rows / 16
 
 
-def with_guesses(engine: Engine, gauge: Any, job: Job, options: Options) -> Engine:
+def with_guesses(engine: Engine, gauge: Any, options: Options) -> Search:
     sampled = int(len(gauge.rows) * guessing.SAMPLED_SHARE)
     sample = _subset(gauge, sampled)
     if isinstance(engine, Tree):
-        return guessing.Guessing(engine, Tree(sample, options.n_jobs), sampled)
-    return guessing.Guessing(engine, plan.plan_scan(sample, 1, 16, True, options.n_jobs), sampled)
+        return partial(guessing.search, engine, Tree(sample, options.n_jobs), sampled)
+    return partial(
+        guessing.search, engine, plan.plan_scan(sample, 1, 16, True, options.n_jobs), sampled
+    )

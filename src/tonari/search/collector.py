@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tonari.runtime.arrays import Array, Floats
-from tonari.runtime.compiler import inlined, kernel, methods, subroutine
+from tonari.runtime.compiler import branchy_kernel, inlined, methods, subroutine
 from tonari.runtime.sorting import insert_pair, sort_pairs
 from tonari.runtime.vectors import larger, smaller, where
 from tonari.search.neighbors import TIE_TOLERANCE, Request, fills
@@ -169,7 +169,7 @@ def _put_in_order(found: Collector) -> None:
             found.slabs[query, _DUE] = 0
 
 
-@kernel
+@branchy_kernel
 def _harvest(found: Collector, starts: Array) -> None:
     """Sort and trim every list. Given `starts`, lay them end to end in the arena's second half."""
     _put_in_order(found)

@@ -12,7 +12,7 @@ from tonari.runtime.lazy import cached_property
 from tonari.search.blocks import Blocks, Consumer
 from tonari.search.choice import Options
 from tonari.search.index import Census, Index
-from tonari.search.neighbors import Neighbors, Request
+from tonari.search.neighbors import Neighbors, Request, join_blocks
 
 MOST_ROWS = 2**31 - 128
 
@@ -110,13 +110,3 @@ class Corpus:
         blocks: list[tuple[Array, Neighbors]] = []
         self.search(queries, request, lambda *block: blocks.append(block))
         return join_blocks(blocks)
-
-
-def join_blocks(blocks: list[tuple[Array, Neighbors]]) -> Neighbors:
-    """The neighbours of blocks of queries as one result, in the order of their positions."""
-    positions, parts = zip(*blocks, strict=True)
-    starts = np.append(0, np.cumsum(np.concatenate([np.diff(part.starts) for part in parts])))
-    joined = Neighbors(
-        starts, *map(np.concatenate, zip(*(part[1:] for part in parts), strict=True))
-    )
-    return joined.select(np.argsort(np.concatenate(positions)))

@@ -1,12 +1,15 @@
 """What every engine offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from tonari.runtime.arrays import Array
 from tonari.search.collector import Collector
+
+Search = Callable[[Any, Collector], None]
 
 
 class Engine(ABC):
@@ -16,6 +19,8 @@ class Engine(ABC):
     query_ns: float
     fewest_queries = 1
     most_queries = 8192
+    # Whether `search` starts threads of its own. Its blocks then run one after another.
+    uses_threads = False
 
     @abstractmethod
     def search(self, queries: Any, found: Collector) -> None:

@@ -16,7 +16,7 @@ import numpy as np
 from tonari.columns.matrices import is_sparse
 from tonari.metrics.metric import Metric
 from tonari.runtime.arrays import Array, Matrix, round_up
-from tonari.runtime.compiler import kernel
+from tonari.runtime.compiler import branchy_kernel, kernel
 from tonari.runtime.threads import in_blocks
 from tonari.search.collector import Collector, start_again
 from tonari.search.engine import Engine
@@ -62,7 +62,7 @@ def _encode(screen: ByteScreen, points: Placed, origin: Array, out: Coded, first
         screen.encode(points, point, origin, False, out, first + point)
 
 
-@kernel
+@branchy_kernel
 def _verify(
     gauge: Any,
     queries: Any,

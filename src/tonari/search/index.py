@@ -13,7 +13,7 @@ from tonari.runtime.arrays import Array, Floats, Matrix, frozen
 from tonari.runtime.lazy import cached_property
 from tonari.search.choice import Job, Options, choose_engine, wants_guesses, with_guesses
 from tonari.search.collector import harvest, new_collector
-from tonari.search.engine import Engine
+from tonari.search.engine import Engine, Search
 from tonari.search.groups import Groups, repeats_often
 from tonari.search.neighbors import Neighbors, Request
 
@@ -36,7 +36,7 @@ class Index:
         self.space, self.rows, self.tags, self.weights = space, rows, tags, weights
         self.options = options
         self._engine: Engine | None = None
-        self._guessing: Engine | None = None
+        self._guessing: Search | None = None
         self._queries_so_far, self._choose_again_at = 0, 0.0
         self._locks: dict[int, threading.Lock] = {}  # By process: a fork may copy one held.
 
@@ -87,7 +87,10 @@ class Index:
         )
         return self._bound.prepare(queries)
 
-    def engine_for(self, count: int, request: Request, probes: Callable[[], Matrix]) -> Engine:
+    def engine_for(
+        self, count: int, request: Request, probes: Callable[[], Matrix]
+    ) -> tuple[Engine, Search]:
+        """The engine for so many more queries, and the best way to search with it."""
         with self._locks.setdefault(os.getpid(), threading.Lock()):
             self._queries_so_far += count
             job = Job(self._queries_so_far, count, request, lambda: self.prepare(probes()))
@@ -96,11 +99,11 @@ class Index:
                 chosen = choose_engine(self._bound.gauge, job, self.options)
                 self._engine, self._choose_again_at = chosen
             unweighted = self.weights is None and self._groups is None
-            if not (unweighted and wants_guesses(self._engine, len(self), count, request)):
-                return self._engine
+            if not (unweighted and wants_guesses(self._engine, len(self), job)):
+                return self._engine, self._engine.search
             if self._guessing is None:
-                self._guessing = with_guesses(self._engine, self._bound.gauge, job, self.options)
-            return self._guessing
+                self._guessing = with_guesses(self._engine, self._bound.gauge, self.options)
+            return self._engine, self._guessing
 
     def _own_entries(self, request: Request) -> tuple[Array, Floats] | None:
         """The entry that holds each query's left-out row, and the weight that it keeps."""
@@ -116,7 +119,7 @@ class Index:
         return np.where(here, own, -1), kept
 
     def nearest(
-        self, engine: Engine, queries: Matrix, request: Request, room: int
+        self, search: Search, queries: Matrix, request: Request, room: int
     ) -> Neighbors | None:
         """The neighbours of one block; None if ties need more `room` than this many entries."""
         groups, tags, own = self._groups, self._entry_tags, self._own_entries(request)
@@ -125,7 +128,7 @@ class Index:
         else:
             weights = groups.sizes if request.unweighted else groups.weights
         found = new_collector(queries.shape[0], request, weights, tags, own, room)
-        engine.search(self.prepare(queries), found)
+        search(self.prepare(queries), found)
         if (lists := harvest(found)) is None:
             return None
         starts, entries, distances = lists

@@ -11,7 +11,8 @@ import numpy as np
 from tonari.metrics.sparse import Compressed, SparseRows
 from tonari.runtime.arrays import Array, Floats, round_up
 from tonari.runtime.compiler import inlined, kernel
-from tonari.runtime.vectors import Lanes, load, lowest_bit, nth_least, smaller, splat, store
+from tonari.runtime.ranking import nth_least
+from tonari.runtime.vectors import Lanes, load, lowest_bit, smaller, splat, store
 from tonari.search.collector import Collector
 from tonari.search.engine import Engine
 

@@ -1,12 +1,13 @@
 """What a search is asked, and the one kind of result that it gives."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from tonari.runtime.arrays import Array, Floats, ragged_range
-from tonari.runtime.compiler import inlined, kernel, subroutine
+from tonari.runtime.compiler import branchy_kernel, inlined, subroutine
 from tonari.runtime.sorting import sort_pairs
 
 TIE_TOLERANCE = 1e-10
@@ -75,6 +76,17 @@ class Neighbors(NamedTuple):
         )
 
 
+def _end_to_end(parts: Sequence[Neighbors]) -> Neighbors:
+    starts = np.append(0, np.cumsum(np.concatenate([np.diff(part.starts) for part in parts])))
+    return Neighbors(starts, *map(np.concatenate, zip(*(part[1:] for part in parts), strict=True)))
+
+
+def join_blocks(blocks: list[tuple[Array, Neighbors]]) -> Neighbors:
+    """The neighbours of blocks of queries as one result, in the order of their positions."""
+    positions, parts = zip(*blocks, strict=True)
+    return _end_to_end(parts).select(np.argsort(np.concatenate(positions)))
+
+
 def merge(parts: list[Neighbors]) -> Neighbors:
     """The neighbours of the same queries among several sets of rows, as among all of them.
 
@@ -83,9 +95,7 @@ def merge(parts: list[Neighbors]) -> Neighbors:
     if len(parts) == 1:
         return parts[0]
     starts = np.sum([part.starts for part in parts], axis=0)
-    joined = Neighbors(
-        starts, *map(np.concatenate, zip(*(part[1:] for part in parts), strict=True))
-    )
+    joined = _end_to_end(parts)
     owners = np.concatenate([part.owners() for part in parts])
     return joined.take(starts, np.lexsort((joined.rows, joined.distances, owners)))
 
@@ -137,7 +147,7 @@ def sorting_space(neighbors: Neighbors) -> tuple[Floats, Array]:
     return np.empty(size), np.empty(size, np.int64)
 
 
-@kernel
+@branchy_kernel
 def _list_nearest(found: Neighbors, keys: Floats, entries: Array, rows: Array, out: Floats) -> None:
     k = rows.shape[1]
     for query in range(len(rows)):

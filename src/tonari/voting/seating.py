@@ -8,15 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tonari.runtime.arrays import Array, Floats
-from tonari.runtime.compiler import inlined, kernel
+from tonari.runtime.arrays import Array, Floats, Span
+from tonari.runtime.compiler import branchy_kernel, inlined
 from tonari.search.neighbors import Neighbors, end_of_tie, fills, put_in_row_order, start_of_tie
 from tonari.voting.board import Board, elect, enlist, total_votes, wipe
 from tonari.voting.outcome import NO_VOTERS, Outcome
 from tonari.voting.rule import FIRST, SHARE, Procedure
 from tonari.voting.weightings import GIVEN, SOFTMAX, UNIFORM, Weighting, factor
-
-Span = tuple[int, int]  # The entries from one position up to another.
 
 
 class Paper(NamedTuple):
@@ -143,7 +141,7 @@ def _unanimous(procedure: Procedure, found: Neighbors, start: int, stop: int) ->
     return bool(same and stop <= start + 64 and procedure.class_factors[code] >= 1e-6)
 
 
-@kernel
+@branchy_kernel
 def count_votes(procedure: Procedure, desk: Desk, positions: Array, out: Outcome) -> None:
     found, board, paper = desk
     distances, kind, ties = found.distances, procedure.weighting, procedure.distance_ties

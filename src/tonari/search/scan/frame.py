@@ -10,7 +10,17 @@ from tonari.metrics.gauges import Normed
 from tonari.metrics.norms import Squares
 from tonari.runtime.arrays import Array, Floats, frozen, round_up, spread_sample
 from tonari.runtime.compiler import inlined, kernel
-from tonari.runtime.vectors import Lanes, convert, larger, load, smaller, splat, store, sum_of
+from tonari.runtime.vectors import (
+    Lanes,
+    convert,
+    larger,
+    load,
+    prefetch,
+    smaller,
+    splat,
+    store,
+    sum_of,
+)
 from tonari.search.scan.products import Multiplier
 
 # Twice float32's rounding error, which leaves room for the float64 steps before it.
@@ -44,7 +54,9 @@ def _place(
     width = len(centre)
     for at in range(len(rows)):
         row, squares = rows[at], splat(0.0, 16)
+        coming = rows[min(at + 1 + 256 // width, len(rows) - 1)]
         for first in range(0, width - 15, 16):
+            prefetch(gauge.rows, (coming, first))
             cells = gauge.place(convert(load(gauge.rows, (row, first), 16), np.float64), row)
             values = _clamped((cells - load(centre, first, 16)) * load(gains, first, 16))
             store(out, (at, first), convert(values, np.float32))

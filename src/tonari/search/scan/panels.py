@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tonari.runtime.arrays import Array, aligned_zeros, ragged_range, round_up
-from tonari.runtime.compiler import kernel
+from tonari.runtime.compiler import inlined, kernel
 from tonari.runtime.threads import in_blocks
+from tonari.runtime.vectors import interleave, load, store
 from tonari.search.scan.cells import Centres, Walls, build_walls, widen_extents
 from tonari.search.scan.frame import BitFrame, Frame, Placed
 from tonari.search.scan.products import AmxDots
@@ -23,7 +24,7 @@ _KEPT_BYTES = 96 << 20
 class Panels(NamedTuple):
     words: Array  # Shape (panels, words, lanes).
     terms: Array  # Shape (panels, terms, lanes).
-    rows: Array  # Shape (panels, lanes). A cell's last panel is padded with its last row,
+    rows: Array  # One for each lane. A cell's last panel is padded with its last row,
     filled: Array  # and this mask marks the lanes that are not padding.
     cell_starts: Array  # In panels.
     centres: Array
@@ -32,11 +33,24 @@ class Panels(NamedTuple):
 def code_shape(screen: Any, width: int) -> tuple[int, int, Any]:
     """The words that a panel holds for a point, those that `encode` may write, and their type."""
     if isinstance(screen, BitScreen):
-        return width, width, np.int32
+        return width, round_up(width, 16), np.int32
     if not isinstance(screen, ByteScreen | GridScreen):
         return width, round_up(width, 64), np.float32
     written = round_up(width, 64) // 4
     return written if isinstance(screen.product, AmxDots) else -(-width // 4), written, np.int32
+
+
+@inlined
+def _transpose(lines: Array, word: int, panel: Array, lane: int, squares: Array) -> None:
+    """Copy 16 words of 16 lines into a panel. Four perfect shuffles turn such a square over."""
+    for at in range(16):
+        store(squares, (0, 16 * at), load(lines, (at, word), 16))
+    for turn in range(4):
+        for at in range(0, 128, 16):
+            low, high = load(squares, (turn, at), 16), load(squares, (turn, at + 128), 16)
+            store(squares, (turn + 1, 2 * at), interleave(low, high))
+    for at in range(min(16, len(panel) - word)):
+        store(panel, (word + at, lane), load(squares, (4, 16 * at), 16))
 
 
 @kernel
@@ -45,6 +59,7 @@ def _fill(
     points: Placed,
     cells: Array,
     line: Coded,
+    squares: Array,
     words: Array,
     terms: Array,
     centres: Array,
@@ -55,9 +70,9 @@ def _fill(
             screen.encode(points, panel * lanes + lane, centres[cells[panel]], True, line, lane)
             for term in range(REACH):
                 terms[panel, term, lane] = line.terms[term, lane]
-        for word in range(words.shape[1]):
-            for lane in range(lanes):
-                words[panel, word, lane] = line.words[lane, word]
+        for lane in range(0, lanes, 16):
+            for word in range(0, words.shape[1], 16):
+                _transpose(line.words[lane:], word, words[panel], lane, squares)
 
 
 def _block_rows(frame: Frame | BitFrame) -> int:
@@ -121,6 +136,7 @@ def build_panels(
 
     def work(start: int, stop: int) -> None:
         line, step = new_coded(lanes, written, dtype), _block_rows(frame) // lanes
+        squares = aligned_zeros((5, 256), dtype)
         for first in range(start, stop, step):
             part = slice(first, min(stop, first + step))
             _fill(
@@ -128,6 +144,7 @@ def build_panels(
                 points_of(rows[part].ravel()),
                 cells[part],
                 line,
+                squares,
                 words[part],
                 terms[part],
                 centres,
@@ -135,5 +152,10 @@ def build_panels(
 
     in_blocks(work, len(cells), lanes * _row_ns(frame), n_jobs, name="Indexing")
     return Panels(
-        words, terms, rows.astype(np.int32), filled, np.append(0, np.cumsum(counts)), centres
+        words,
+        terms,
+        rows.astype(np.int32).ravel(),
+        filled,
+        np.append(0, np.cumsum(counts)),
+        centres,
     )

@@ -122,9 +122,7 @@ def plan_scan(gauge: Any, queries: int, seats: float, in_bytes: bool, n_jobs: in
     screen = choose_screen(gauge, frame.width, in_bytes)
     if isinstance(gauge.norm, Absolutes) and in_bytes and _has_bytes(frame.width):
         return _on_grid(frame, n_jobs)
-    if not isinstance(gauge.norm, Squares):
-        return Scan(screen, frame, _origin(frame), n_jobs)
-    if queries < 16 * _FEWEST_CELLS:
+    if not isinstance(gauge.norm, Squares) or queries < 16 * _FEWEST_CELLS:
         return Scan(screen, frame, _origin(frame), n_jobs)
     seen = survey(frame)
     if in_bytes:

@@ -10,7 +10,7 @@ import numpy as np
 
 from tonari.runtime import bytedots as x86
 from tonari.runtime import cpu
-from tonari.runtime.arrays import Array, aligned_zeros, round_up
+from tonari.runtime.arrays import Array, Span, aligned_zeros, round_up
 from tonari.runtime.compiler import borrows, inlined, kernel, methods
 from tonari.runtime.vectors import Lanes, count_bits, load, multiply_add, reinterpret, splat, store
 
@@ -50,9 +50,7 @@ def best_panel() -> WidePanel | NarrowPanel:
 
 
 @inlined
-def accumulate(
-    product: Any, panel: Array, words: Array, first: int, zero: Any, span: tuple[int, int]
-) -> Tile:
+def accumulate(product: Any, panel: Array, words: Array, first: int, zero: Any, span: Span) -> Tile:
     a = b = c = d = product.panel.repeat(zero)
     w, x, y, z = words[first], words[first + 1], words[first + 2], words[first + 3]
     for word in range(np.uint64(span[0]), np.uint64(span[1])):

@@ -9,11 +9,12 @@ import numpy as np
 
 from tonari.runtime.arrays import CACHE_LINE, Array
 from tonari.runtime.compiler import inlined
+from tonari.runtime.ranking import nth_least
 from tonari.runtime.sorting import insert_pair, sort_pairs
 from tonari.runtime.vectors import (
+    first_lanes,
     load,
     lowest_bit,
-    nth_least,
     prefetch,
     smaller,
     splat,
@@ -78,12 +79,11 @@ def update_reach(gauge: Any, lists: Shortlists, query: int, found: Collector) ->
 
 
 @inlined
-def low_cut(values: Array, count: int, wanted: int) -> Any:
+def _low_cut(values: Array, count: int, wanted: int) -> Any:
     """A value that the `wanted` least of `count` do not exceed, nor many more. For up to FEW."""
     least = splat(np.float32(np.inf), 16)
     for first in range(0, count, 16):
-        present = (1 << min(16, count - first)) - 1
-        least = where(present, smaller(least, load(values, first, 16)), least)
+        least = where(first_lanes(count - first), smaller(least, load(values, first, 16)), least)
     return nth_least(least, wanted)
 
 
@@ -92,11 +92,9 @@ def _bring_forward(lists: Shortlists, query: int, wanted: int) -> None:
     """Put at least the `wanted` least floors first, in order."""
     floors, rows, count = lists.floors[query], lists.rows[query], lists.counts[query]
     if wanted <= FEW < count:
-        cut, count = low_cut(floors, count, wanted), 0
+        cut, count = _low_cut(floors, count, wanted), 0
         for first in range(0, lists.counts[query], 16):
-            low = (load(floors, first, 16) <= cut) & (
-                (1 << min(16, lists.counts[query] - first)) - 1
-            )
+            low = (load(floors, first, 16) <= cut) & first_lanes(lists.counts[query] - first)
             while low:
                 at, low = first + lowest_bit(low), low & (low - 1)
                 floors[count], floors[at] = floors[at], floors[count]

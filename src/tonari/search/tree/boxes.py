@@ -8,7 +8,16 @@ import numpy as np
 from tonari.runtime.arrays import Array, Floats, aligned_zeros
 from tonari.runtime.compiler import inlined, kernel
 from tonari.runtime.threads import in_blocks
-from tonari.runtime.vectors import larger, largest_of, load, smaller, smallest_of, splat, where
+from tonari.runtime.vectors import (
+    first_lanes,
+    larger,
+    largest_of,
+    load,
+    smaller,
+    smallest_of,
+    splat,
+    where,
+)
 from tonari.search.tree.splitting import FAN, Points, split_levels
 
 LEAF = -1
@@ -38,12 +47,6 @@ def read_points(gauge: Any, n_jobs: int | None) -> Points:
     columns[:, count:] = 0
     in_blocks(partial(_read_columns, gauge, columns), count, 3 * width, n_jobs)
     return Points(gauge.norm, gauge.factors, columns, np.arange(count, dtype=np.int32))
-
-
-@inlined
-def first_lanes(count: int) -> int:
-    """The mask of a vector's first `count` lanes."""
-    return (1 << min(count, LEAF_ROWS)) - 1
 
 
 @inlined

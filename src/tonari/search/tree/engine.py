@@ -10,8 +10,20 @@ import numpy as np
 
 from tonari.metrics.gauges import Normed
 from tonari.runtime.arrays import Array, Floats, frozen
-from tonari.runtime.compiler import inlined, kernel
-from tonari.runtime.vectors import Lanes, larger, least_lane, load, lowest_bit, splat, store
+from tonari.runtime.compiler import branchy_kernel, inlined
+from tonari.runtime.ranking import keys_of, least_above, position_of
+from tonari.runtime.vectors import (
+    Lanes,
+    first_lanes,
+    larger,
+    load,
+    lowest_bit,
+    smaller,
+    smallest_of,
+    splat,
+    store,
+    where,
+)
 from tonari.search.collector import Collector
 from tonari.search.engine import Engine
 from tonari.search.tree.boxes import (
@@ -20,7 +32,6 @@ from tonari.search.tree.boxes import (
     MIXED,
     Nodes,
     build_nodes,
-    first_lanes,
     read_points,
     sole_tags,
 )
@@ -32,18 +43,23 @@ _NO_TAGS = np.empty((0, FAN), np.int32)
 
 
 class Path(NamedTuple):
-    """From the root down: each node, its parts' floors, and a mask of the parts still to visit."""
+    """From the root down: each node, the keys of its parts' floors, and the last key taken."""
 
     nodes: Array
-    waiting: Array
-    floors: Floats
+    taken: Floats
+    keys: Floats
     totals: Floats  # Of the rows being scanned.
 
 
 @inlined
 def _ceiling(gauge: Any, limit: float) -> Any:
-    """The largest total that a row within the limit can have."""
-    return gauge.norm.power(gauge.reach(limit)) * (1 + 1e-12) if limit >= 0 else -1.0
+    """Above the key of any total that a row within the limit can have."""
+    return gauge.norm.power(gauge.reach(limit)) * (1 + 1e-12) + 1e-307 if limit >= 0 else -1.0
+
+
+@inlined
+def _keys(totals: Lanes, present: int) -> Lanes:
+    return where(present, keys_of(smaller(totals, 1e308), 0), np.inf)
 
 
 @inlined
@@ -82,21 +98,26 @@ def _scan_rows(
         _row_totals(gauge, points, first, queries, query),
         _ceiling(gauge, found.limits[query]),
     )
-    near = first_lanes(stop - first) & (totals <= ceiling)
+    present = first_lanes(stop - first)
+    near = present & (totals <= ceiling)
+    if not near:
+        return ceiling
     store(path.totals, 0, totals)
-    best_first = found.seats <= 16  # With few seats, that spares most of the rest.
-    while near:
-        lane = least_lane(totals, near) if best_first else lowest_bit(near)
-        if best_first and path.totals[lane] > ceiling:
-            break
-        near, row = near ^ (1 << lane), points.ids[first + lane]
+    keys = _keys(totals, present)
+    best_first, key = found.seats <= 16, smallest_of(keys)  # With few seats, that spares most.
+    while key < ceiling if best_first else near != 0:
+        if best_first:
+            lane, key = position_of(key), least_above(keys, key)
+        else:
+            lane, near = lowest_bit(near), near & (near - 1)
+        row = points.ids[first + lane]
         if found.wants(query, row):
             found.offer(query, row, gauge.refine(path.totals[lane], queries, query, row))
             ceiling = _ceiling(gauge, found.limits[query])
     return ceiling
 
 
-@kernel
+@branchy_kernel
 def _search(
     gauge: Any,
     points: Points,
@@ -111,19 +132,22 @@ def _search(
         while True:
             if node != LEAF:
                 depth += 1
-                store(path.floors, (depth, 0), _box_floors(gauge, nodes, node, queries, query))
                 filled = load(nodes.cuts, (node, 0), FAN) < load(nodes.cuts, (node, 1), FAN)
-                path.nodes[depth], path.waiting[depth] = node, filled
+                keys = _keys(_box_floors(gauge, nodes, node, queries, query), filled)
+                store(path.keys, (depth, 0), keys)
+                parent, key = node, smallest_of(keys)
+                path.nodes[depth] = node
                 found.note_work(2 * FAN)
-            floors, node = load(path.floors, (depth, 0), FAN), LEAF
-            waiting = path.waiting[depth] & (floors <= ceiling)
-            if not waiting:
+            else:
+                parent = path.nodes[depth]
+                key = least_above(load(path.keys, (depth, 0), FAN), path.taken[depth])
+            node = LEAF
+            if not key < ceiling:
                 depth -= 1
                 if depth < 0:
                     break
                 continue
-            parent, part = path.nodes[depth], least_lane(floors, waiting)
-            path.waiting[depth] = waiting ^ (1 << part)
+            part, path.taken[depth] = position_of(key), key
             if (
                 len(tags)
                 and tags[parent, part] != MIXED
@@ -140,11 +164,11 @@ def _search(
 
 
 class Tree(Engine):
-    def __init__(self, gauge: Any, n_jobs: int | None) -> None:
+    def __init__(self, gauge: Any, n_jobs: int | None, seats: float = 1) -> None:
         self.gauge, self.n_jobs = gauge, n_jobs
         self.points = read_points(gauge, n_jobs)
         self.nodes, self.depth = build_nodes(self.points, n_jobs)
-        self.query_ns = 500.0
+        self.query_ns = 60 * seats + 50 * min(1.8 ** len(gauge.factors), len(gauge.rows) / 50)
         self._sole_tags: Array | None = None
 
     def search(self, queries: Floats, found: Collector) -> None:
@@ -156,7 +180,7 @@ class Tree(Engine):
         depth = self.depth
         path = Path(
             np.empty(depth, np.int64),
-            np.empty(depth, np.int64),
+            np.empty(depth),
             np.empty((depth, FAN)),
             np.empty(LEAF_ROWS),
         )
