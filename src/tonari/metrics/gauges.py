@@ -13,7 +13,7 @@ import numpy as np
 from tonari.metrics.norms import Largest, Powers
 from tonari.runtime.arrays import Array, Floats
 from tonari.runtime.compiler import borrows, inlined, methods
-from tonari.runtime.vectors import Lanes, convert, load, splat
+from tonari.runtime.vectors import Lanes, convert, first_lanes, load, splat, where
 
 # Up to this many columns are summed in order, as the tree's leaves sum them. More are summed in
 # 16 lanes. The order depends on nothing else, so every engine and CPU gets the same bits.
@@ -23,17 +23,23 @@ _SAME_DIRECTION = 1e-28
 
 
 @inlined
-def fold(norm: Any, gauge: Any, queries: Floats, query: int, row: int) -> float:
+def _differences(gauge: Any, queries: Floats, query: int, row: int, first: int) -> Lanes:
+    cells = gauge.place(convert(load(gauge.rows, (row, first), 16), np.float64), row)
+    return (load(queries, (query, first), 16) - cells) * load(gauge.factors, first, 16)
+
+
+@inlined
+def fold(norm: Any, gauge: Any, queries: Floats, query: int, row: int) -> Any:
     """The norm's total over the columns of one pair."""
-    width, total, done = len(gauge.factors), 0.0, 0
+    width, total = len(gauge.factors), 0.0
     if width > NARROW:
         totals = splat(0.0, 16)
-        while done + 16 <= width:
-            cells = gauge.place(convert(load(gauge.rows, (row, done), 16), np.float64), row)
-            differences = (load(queries, (query, done), 16) - cells) * load(gauge.factors, done, 16)
-            totals, done = norm.add(totals, differences, done), done + 16
-        total = norm.across(totals)
-    for column in range(done, width):
+        for first in range(0, width - 16, 16):
+            totals = norm.add(totals, _differences(gauge, queries, query, row, first), first)
+        last = _differences(gauge, queries, query, row, width - 16)
+        fresh = where(first_lanes(-width % 16), 0.0, last)  # It may overlap the one before.
+        return norm.across(norm.add(totals, fresh, width - 16))
+    for column in range(width):
         cell = gauge.place(np.float64(gauge.rows[row, column]), row)
         total = norm.add(total, (queries[query, column] - cell) * gauge.factors[column], column)
     return total

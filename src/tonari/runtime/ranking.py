@@ -1,7 +1,7 @@
 """Taking a vector's values in rising order, without a branch.
 
-A *key* is a float whose last 8 bits are replaced by its position. So keys differ, the least one
-says where it is, and each is within 256 units in the last place of its value.
+A *key* is a float whose last 10 bits are replaced by its position. So keys differ, the least one
+says where it is, and each is within 1,024 units in the last place of its value.
 """
 
 import math
@@ -13,7 +13,7 @@ from numba import types
 from tonari.runtime.compiler import inlined
 from tonari.runtime.vectors import I64, Lanes, Vector, instruction, smallest_of, where
 
-MOST_KEYS = 256
+MOST_KEYS = 1024
 
 
 @instruction
@@ -34,7 +34,7 @@ def keys_of(_: Any, values: Any, first: Any) -> Any:
 def position_of(_: Any, key: Any) -> Any:
     def emit(context: Any, builder: Any, called: Any, args: Any) -> Any:
         bits = builder.bitcast(args[0], ir.IntType(key.bitwidth))
-        return builder.zext(builder.trunc(bits, ir.IntType(8)), I64)
+        return builder.zext(builder.and_(bits, bits.type(MOST_KEYS - 1)), I64)
 
     return types.int64(key), emit
 

@@ -16,7 +16,6 @@ from tonari.search.scan.panels import Panels, assign_cells, build_panels, code_s
 from tonari.search.scan.products import QUERY_PADDING, AmxDots, claim_tiles, release_tiles
 from tonari.search.scan.screens import ERROR, FARTHEST, REACH, Coded, new_coded
 from tonari.search.scan.shortlist import (
-    FEW,
     Shortlists,
     new_shortlists,
     thin,
@@ -163,9 +162,9 @@ def _scan(
         for cell in range(len(panels.centres)):
             count = _gather_visitors(screen, panels, cell, at_home, visit, lists)
             panel, end = panels.cell_starts[cell], panels.cell_starts[cell + 1]
-            opening = at_home and found.seats < FEW
+            opening = at_home and lists.opening > 0
             while panel < end and count:
-                stop = min(end, panel + (MOST_KEYS // lanes if opening else 1))
+                stop = min(end, panel + (lists.opening // lanes if opening else 1))
                 rows = panels.rows[panel * lanes : stop * lanes]
                 for group in range(0, count, QUERY_PADDING):
                     visitors = group, min(count, group + QUERY_PADDING)

@@ -9,7 +9,7 @@ import numpy as np
 from tonari.metrics.gauges import Normed
 from tonari.metrics.norms import Squares
 from tonari.runtime.arrays import Array, Floats, frozen, round_up, spread_sample
-from tonari.runtime.compiler import inlined, kernel
+from tonari.runtime.compiler import branchy_kernel, inlined
 from tonari.runtime.vectors import (
     Lanes,
     convert,
@@ -47,14 +47,14 @@ def _clamped(values: Lanes) -> Lanes:
     return smaller(_CLAMP, larger(-_CLAMP, values))  # A missing cell stays NaN.
 
 
-@kernel
+@branchy_kernel
 def _place(
     gauge: Any, rows: Array, centre: Floats, gains: Floats, out: Array, lengths: Array
 ) -> None:
     width = len(centre)
+    ahead = min(1 + 256 // width, 12)  # Rows on their way from memory.
     for at in range(len(rows)):
-        row, squares = rows[at], splat(0.0, 16)
-        coming = rows[min(at + 1 + 256 // width, len(rows) - 1)]
+        row, coming, squares = rows[at], rows[min(at + ahead, len(rows) - 1)], splat(0.0, 16)
         for first in range(0, width - 15, 16):
             prefetch(gauge.rows, (coming, first))
             cells = gauge.place(convert(load(gauge.rows, (row, first), 16), np.float64), row)
@@ -63,6 +63,8 @@ def _place(
             squares = squares + larger(values * values, 0.0)
         total = sum_of(squares)
         if width % 16:
+            prefetch(gauge.rows, (coming, width - width % 16))
+            prefetch(gauge.rows, (coming, width - 1))
             store(out, (at, width - width % 16), splat(np.float32(0), 16))
         for column in range(width - width % 16, width):
             cell = gauge.place(np.float64(gauge.rows[row, column]), row)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari.runtime.arrays import Array, aligned_zeros, ragged_range, round_up
+from tonari.runtime.arrays import Array, aligned_zeros, round_up
 from tonari.runtime.compiler import inlined, kernel
 from tonari.runtime.threads import in_blocks
 from tonari.runtime.vectors import interleave, load, store
@@ -24,7 +24,7 @@ _KEPT_BYTES = 96 << 20
 class Panels(NamedTuple):
     words: Array  # Shape (panels, words, lanes).
     terms: Array  # Shape (panels, terms, lanes).
-    rows: Array  # One for each lane. A cell's last panel is padded with its last row,
+    rows: Array  # One for each lane. A cell's last panel is padded with row 0,
     filled: Array  # and this mask marks the lanes that are not padding.
     cell_starts: Array  # In panels.
     centres: Array
@@ -125,10 +125,11 @@ def build_panels(
 ) -> Panels:
     lanes, sizes = screen.product.panel.lanes, np.bincount(homes, minlength=len(centres))
     counts, ends = -(-sizes // lanes), np.cumsum(sizes)
-    cells = np.repeat(np.arange(len(centres)), counts)
-    places = ragged_range(ends - sizes, counts * lanes).reshape(-1, lanes)
-    used = np.minimum(ends[cells] - places[:, 0], lanes)
-    rows = np.argsort(homes, kind="stable")[np.minimum(places, ends[cells, None] - 1)]
+    cells, starts = np.repeat(np.arange(len(centres)), counts), np.append(0, np.cumsum(counts))
+    order = np.argsort(homes, kind="stable") if len(centres) > 1 else np.arange(len(homes))
+    padding = counts * lanes - sizes
+    rows = np.insert(order.astype(np.int32), np.repeat(ends, padding), 0)
+    used = np.minimum(sizes[cells] - (np.arange(len(cells)) - starts[cells]) * lanes, lanes)
     filled = (np.uint64(2**64 - 1) >> (64 - used).astype(np.uint64)).view(np.int64)
     held, written, dtype = code_shape(screen, frame.width)
     words = aligned_zeros((len(cells), held, lanes), dtype)
@@ -141,7 +142,7 @@ def build_panels(
             part = slice(first, min(stop, first + step))
             _fill(
                 screen,
-                points_of(rows[part].ravel()),
+                points_of(rows[lanes * part.start : lanes * part.stop].astype(np.int64)),
                 cells[part],
                 line,
                 squares,
@@ -151,11 +152,4 @@ def build_panels(
             )
 
     in_blocks(work, len(cells), lanes * _row_ns(frame), n_jobs, name="Indexing")
-    return Panels(
-        words,
-        terms,
-        rows.astype(np.int32).ravel(),
-        filled,
-        np.append(0, np.cumsum(counts)),
-        centres,
-    )
+    return Panels(words, terms, rows, filled, starts, centres)

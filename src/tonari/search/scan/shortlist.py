@@ -9,7 +9,7 @@ import numpy as np
 
 from tonari.runtime.arrays import CACHE_LINE, Array
 from tonari.runtime.compiler import inlined
-from tonari.runtime.ranking import nth_least
+from tonari.runtime.ranking import MOST_KEYS, nth_least
 from tonari.runtime.sorting import insert_pair, sort_pairs
 from tonari.runtime.vectors import (
     first_lanes,
@@ -23,10 +23,12 @@ from tonari.runtime.vectors import (
 from tonari.search.collector import Collector
 from tonari.search.scan.screens import FARTHEST, SLACK
 
-# A list is thinned each time that this many rows, or three for each seat, have joined it.
+# A list is thinned each time that this many rows, or a few for each seat, have joined it.
 _BATCH = 24
+# The opening picks among 64 rows, each the best of its lane: a fair choice for up to half as many.
+_MOST_OPENING_SEATS = 32
 # Up to this many are picked out or inserted one by one. More are sorted.
-FEW = 16
+_FEW = 16
 # Room for one more panel of rows, and for a vector that runs past the end.
 _HEADROOM = 64 + 16
 
@@ -34,6 +36,7 @@ _HEADROOM = 64 + 16
 class Shortlists(NamedTuple):
     unit: float
     batch: int
+    opening: int  # How many rows are screened before any is measured; 0 with many seats.
     lookahead: int  # How many rows are on their way from memory while one is measured.
     cells_per_line: int
     reaches: Array  # Each query's limit, as a distance between points.
@@ -46,7 +49,10 @@ class Shortlists(NamedTuple):
 
 
 def new_shortlists(queries: int, seats: float, unit: float, rows: Array) -> Shortlists:
-    batch = int(min(max(_BATCH, 3 * seats), 2048 if seats < np.inf else _BATCH))
+    # The dearer it is to measure a row, the longer it pays to wait for better ones.
+    per_seat = max(3, rows.shape[1] // 64)
+    batch = int(min(max(_BATCH, per_seat * seats), 2048 if seats < np.inf else _BATCH))
+    opening = MOST_KEYS if seats <= _MOST_OPENING_SEATS else 0
     # An odd number of cache lines spreads the lists over the cache. Sorting needs as much again.
     shape = 2 * queries, 16 * ((min(5 * batch, len(rows)) + _HEADROOM) // 16 + 1 | 1)
     floors, listed = np.empty(shape, np.float32), np.empty(shape, np.int32)
@@ -54,11 +60,12 @@ def new_shortlists(queries: int, seats: float, unit: float, rows: Array) -> Shor
     return Shortlists(
         unit,
         batch,
+        opening,
         0 if in_cache else min(max(2, 4096 // rows.strides[0]), 16),
         CACHE_LINE // rows.itemsize,
         np.empty(queries, np.float32),
         np.zeros(queries, np.int64),
-        np.full(queries, int(seats) if seats <= FEW else min(batch, len(rows))),
+        np.full(queries, int(seats) if opening else min(batch, len(rows))),
         floors,
         listed,
         floors.ravel(),
@@ -80,7 +87,7 @@ def update_reach(gauge: Any, lists: Shortlists, query: int, found: Collector) ->
 
 @inlined
 def _low_cut(values: Array, count: int, wanted: int) -> Any:
-    """A value that the `wanted` least of `count` do not exceed, nor many more. For up to FEW."""
+    """A value that the `wanted` least of `count` do not exceed, nor many more. For up to _FEW."""
     least = splat(np.float32(np.inf), 16)
     for first in range(0, count, 16):
         least = where(first_lanes(count - first), smaller(least, load(values, first, 16)), least)
@@ -91,7 +98,7 @@ def _low_cut(values: Array, count: int, wanted: int) -> Any:
 def _bring_forward(lists: Shortlists, query: int, wanted: int) -> None:
     """Put at least the `wanted` least floors first, in order."""
     floors, rows, count = lists.floors[query], lists.rows[query], lists.counts[query]
-    if wanted <= FEW < count:
+    if wanted <= _FEW < count:
         cut, count = _low_cut(floors, count, wanted), 0
         for first in range(0, lists.counts[query], 16):
             low = (load(floors, first, 16) <= cut) & first_lanes(lists.counts[query] - first)
@@ -100,10 +107,10 @@ def _bring_forward(lists: Shortlists, query: int, wanted: int) -> None:
                 floors[count], floors[at] = floors[at], floors[count]
                 rows[count], rows[at] = rows[at], rows[count]
                 count += 1
-    if count > FEW:
+    if count > _FEW:
         start = query * len(floors)
         sort_pairs(lists.all_floors, lists.all_rows, start, start + count)
-    for at in range(1, count if count <= FEW else 0):
+    for at in range(1, count if count <= _FEW else 0):
         insert_pair(floors, rows, 0, at, floors[at], rows[at])
 
 
