@@ -1,7 +1,7 @@
 """The one place where tests know the engines' internal names.
 
 A path is a few words: "exhaustive", "tree", "inverted", or "scan" and its screen ("bytes",
-"floats", "grid", "terms" or "bits"), then perhaps "axes" and "cells".
+"shorts", "floats", "grid", "terms" or "bits"), then perhaps "axes" and "cells".
 """
 
 import math
@@ -33,6 +33,7 @@ WIDEST_BYTES = screens.WIDEST_BYTES
 _ENGINES = {Exhaustive: "exhaustive", Blockwise: "blockwise", Inverted: "inverted", Tree: "tree"}
 _SCREENS = {
     screens.ByteScreen: "bytes",
+    screens.ShortScreen: "shorts",
     screens.FloatScreen: "floats",
     screens.GridScreen: "grid",
     screens.TermScreen: "terms",
@@ -65,10 +66,13 @@ def grouped(corpus):
 
 def _scan(words, gauge, n_jobs):
     """A scan with the parts named, whether or not they would repay their cost."""
-    if words[1] not in ("bytes", "floats"):
+    if words[1] not in ("bytes", "shorts", "floats"):
         return plan.plan_scan(gauge, 1, 1, "grid" in words, n_jobs)
     frame, isa = Frame.around(gauge), cpu.instruction_set()
     screen = plan.choose_screen(gauge, frame.width, "bytes" in words)
+    if "floats" in words:
+        dots = products.FloatDots(products.best_panel())
+        screen = screens.FloatScreen(dots, screens.kept_share(frame.width))
     if "bytes" in words and frame.width > 32:
         assert isinstance(screen.product, _BYTE_PRODUCTS[isa])
     assert screen.product.panel.lanes == 16 or isa != "portable"
@@ -150,7 +154,7 @@ def reorders_queries(corpus, queries):
 
 
 def needs_bytes(path):
-    return "bytes" in path or "grid" in path
+    return "bytes" in path or "shorts" in path or "grid" in path
 
 
 def amx_scan_arguments(corpus, queries):

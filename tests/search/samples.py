@@ -103,12 +103,12 @@ _EUCLIDEAN = (
     "tree",
     *(
         f"scan {screen}{extras}"
-        for screen in ("bytes", "floats")
+        for screen in ("bytes", "shorts", "floats")
         for extras in ("", " cells", " axes", " axes cells")
     ),
 )
 _TERMS = ("tree", "scan terms")
-_BYTES = ("tree", "scan bytes", "scan bytes axes cells")
+_BYTES = ("tree", "scan bytes", "scan shorts", "scan bytes axes cells")
 DISTANCES = {
     "euclidean": Distance({"metric": "euclidean"}, _EUCLIDEAN),
     "cosine": Distance({"metric": "cosine"}, _BYTES, noise=1e-14),

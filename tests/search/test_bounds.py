@@ -12,7 +12,7 @@ from tests.search.samples import seeded
 from tonari.search.neighbors import Request
 
 EUCLIDEAN_SCREENS = [
-    *(("scan bytes", isa) for isa in paths.BYTE_SETS),
+    *((f"scan {codes}", isa) for codes in ("bytes", "shorts") for isa in paths.BYTE_SETS),
     *(("scan floats", isa) for isa in dict.fromkeys([None, "portable"])),
 ]
 screens = pytest.mark.parametrize(("path", "isa"), EUCLIDEAN_SCREENS)
@@ -97,6 +97,25 @@ def test_codes_at_both_extremes_neither_saturate_nor_overflow(path, isa):
         check_path(path, X, X[:2], [1, 2, 5], isa)
 
 
+@pytest.mark.parametrize("isa", paths.BYTE_SETS)
+@pytest.mark.parametrize("width", [16, 100, 1000])
+def test_every_short_code_rounds_away_from_its_partner(isa, width):
+    random = seeded(width)
+    X = signs(random, 20, width) * (random.integers(0, 3, (20, 1)) + 0.501)
+    Q = -X
+    X[:, 0] = Q[:, 0] = 32767
+    check_pairs("scan shorts", about_zero(X), Q, isa)
+
+
+@pytest.mark.parametrize("isa", paths.BYTE_SETS)
+def test_short_codes_that_all_round_up_do_not_overflow(isa):
+    # At these widths each of a constant row's codes is just over a half, so rounding lengthens it.
+    for code in (180.51, 200.51, 1000.51):
+        X = np.repeat([[1.0], [-1.0], [0], [0], [0]], int((46_000 / code) ** 2), axis=1)
+        X[2:, :3] = np.eye(3)
+        check_path("scan shorts", X, X[:2], [1, 2, 5], isa)
+
+
 def test_rows_too_wide_for_bytes_get_floats():
     width = 2 * paths.WIDEST_BYTES + 4000  # Here a product of codes would pass 2³¹.
     X = np.repeat([[1.0], [-1.0], [0], [0], [0]], width, axis=1)
@@ -127,6 +146,7 @@ def test_a_float32_sum_whose_every_step_rounds_up(metric, small):
     [
         (paths.EUCLIDEAN_SCAN, "euclidean"),
         (f"{paths.EUCLIDEAN_SCAN} cells", "euclidean"),
+        ("scan shorts cells", "euclidean"),
         ("scan floats axes cells", "euclidean"),
         ("scan grid", "manhattan"),
         ("scan terms", "manhattan"),
@@ -173,6 +193,13 @@ def test_rows_within_the_principal_axes_make_them_tight(screen, step):
     plane, places = random.normal(size=(2, 900)), random.normal(size=(100, 2))
     nudged = places[:30] + step * random.normal(size=(30, 2))
     check_pairs(f"{screen} axes", places @ plane, nudged @ plane)
+
+
+@pytest.mark.parametrize("size", [1e-160, 1, 1e150])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_totals_that_differ_only_in_the_bits_that_keys_replace(metric, size):
+    X = size * (1 - seeded(size).permutation(700)[:, None] * [2.0**-50, 0])
+    check_path("tree", X, size * np.array([[-1.0, 1], [1, 1], [0, 0]]), [1, 5, 40], metric=metric)
 
 
 @pytest.mark.parametrize("path", ["tree", paths.EUCLIDEAN_SCAN])

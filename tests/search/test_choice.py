@@ -38,6 +38,32 @@ def test_the_choice_follows_the_data(kind, shape, expected):
     _check_some(corpus, X, Q)
 
 
+@pytest.mark.skipif(not paths.BYTE_SETS, reason="This CPU has no integer products.")
+@pytest.mark.parametrize(
+    ("kind", "shape", "expected"),
+    [
+        ("normal", (100, 20_000, 20), "scan shorts"),
+        ("normal", (1500, 300, 3000), "scan shorts"),
+        ("normal", (20_000, 300, 100), "scan bytes"),
+        ("clusters", (20_000, 200, 100), "scan bytes"),
+    ],
+)
+def test_few_rows_or_few_queries_get_what_repays_its_cost(kind, shape, expected):
+    X, Q = _data(kind, *shape)
+    corpus = corpus_of(X)
+    corpus.neighbors(Q, Request(10))
+    assert paths.taken(corpus) == [expected]
+    _check_some(corpus, X, Q)
+
+
+def test_one_query_shares_many_rows_between_threads():
+    X, Q = _data("normal", 300_000, 1, 4)
+    X[[0, 150_000, -1]] = Q + 1e-3
+    corpus = corpus_of(X)
+    Truth(every_distance(X, Q)).check(corpus, Q, Request(2))
+    assert paths.taken(corpus) == ["exhaustive"]
+
+
 def test_single_queries_earn_an_index_and_keep_their_answers():
     X, Q = _data("normal", 20_000, 400, 3)
     corpus, seen, answers = corpus_of(X), [], []

@@ -46,7 +46,7 @@ def test_every_kind_of_data(name, path, isa):
 
 def _euclidean_ways():
     yield "tree", None
-    yield from (("scan bytes", isa) for isa in paths.BYTE_SETS)
+    yield from ((f"scan {codes}", isa) for codes in ("bytes", "shorts") for isa in paths.BYTE_SETS)
     yield from (("scan floats", isa) for isa in dict.fromkeys([None, "portable"]))
     yield f"{paths.EUCLIDEAN_SCAN} axes cells", None
 

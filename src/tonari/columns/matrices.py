@@ -162,6 +162,11 @@ def take_rows(X: Matrix, rows: Array) -> Matrix:
     return X[rows] if is_sparse(X) else frozen(X.take(rows, axis=0))
 
 
+def readable_floats(X: Matrix) -> Floats:
+    """Like `dense_floats` for a caller that will not write to it, so perhaps not a copy."""
+    return np.require(X.toarray() if is_sparse(X) else X, np.float64, ["C", "A", "W", "E"])
+
+
 def dense_floats(X: Matrix) -> Floats:
     """A fresh C-contiguous float64 copy of a block."""
     return np.array(X.toarray() if is_sparse(X) else X, np.float64, order="C")

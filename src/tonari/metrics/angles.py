@@ -38,7 +38,7 @@ def angular_gauge(rows: Array, centred: bool, n_jobs: int | None) -> Angular:
     return gauge
 
 
-def unit_queries(values: Floats, centred: bool) -> Floats:
+def unit_queries(values: Array, centred: bool) -> Floats:
     """Queries as `Angular` reads them. A query equal to a row gets that row's very bits."""
     gauge = angular_gauge(frozen(values), centred, 1)
     queries = np.empty((len(values), values.shape[1] + 1))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tonari.columns.matrices import as_csr, dense_floats, is_sparse, row_blocks
+from tonari.columns.matrices import as_csr, dense_floats, is_sparse, readable_floats, row_blocks
 from tonari.columns.statistics import usable_spread
 from tonari.metrics import bits, gauges, norms
 from tonari.metrics.angles import angular_gauge, unit_queries
@@ -25,7 +25,7 @@ class Bound:
     """Rows ready to be measured, and how to turn a block of queries into what `gauge` reads."""
 
     gauge: Any
-    prepare: Callable[[Matrix], Any] = dense_floats
+    prepare: Callable[[Matrix], Any] = readable_floats
 
 
 def _mapped(convert: Callable[[Matrix], Floats], rows: Matrix, n_jobs: int | None) -> Array:
@@ -150,8 +150,12 @@ class Space:
         return angular_gauge(rows, self.metric.name == "correlation", n_jobs)
 
     def _unit_queries(self, block: Matrix) -> Floats:
-        values = self._weighted(block) if self._reweights else dense_floats(block)
-        return unit_queries(values, self.metric.name == "correlation")
+        values = self._weighted(block) if self._reweights else block
+        if is_sparse(values) or values.dtype != np.float32:
+            values = readable_floats(values)
+        return unit_queries(
+            np.require(values, None, ["C", "A", "E"]), self.metric.name == "correlation"
+        )
 
     def _bits(self, rows: Array) -> Bound:
         coding = bits.Coding(self.metric.name == "jaccard", bool(self.metric.params.get("packed")))

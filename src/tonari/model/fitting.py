@@ -1,5 +1,6 @@
 """Making a model from training rows, and adding rows to one."""
 
+import secrets
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -27,11 +28,13 @@ def seed_from(random_state: Any) -> int:
         return int(random_state)
     if isinstance(random_state, np.random.RandomState):
         return int(random_state.randint(2**31))
-    if not isinstance(random_state, np.random.Generator | None):
+    if random_state is None:
+        return secrets.randbits(31)
+    if not isinstance(random_state, np.random.Generator):
         raise ValueError(
             f"random_state is {random_state!r}; it must be None, an int or a generator."
         )
-    return int(np.random.default_rng(random_state).integers(2**31))
+    return int(random_state.integers(2**31))
 
 
 def assemble(

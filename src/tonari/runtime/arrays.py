@@ -1,5 +1,6 @@
 """Names for the array types that the package passes around."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,14 +22,18 @@ def frozen(array: Array) -> Array:
     return view
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """Zeros that start on a cache line, so that no vector load straddles two."""
-    size = np.dtype(dtype).itemsize
-    for extent in shape:
-        size *= extent
-    raw = np.zeros(size + CACHE_LINE, np.uint8)
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """An array that starts on a cache line, so that no vector load straddles two."""
+    size = np.dtype(dtype).itemsize * math.prod(shape)
+    raw = np.empty(size + CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    array = aligned_empty(shape, dtype)
+    array.fill(0)
+    return array
 
 
 def round_up(count: int, multiple: int) -> int:

@@ -1,7 +1,7 @@
-"""x86 instructions that multiply bytes, four to a 32-bit lane.
+"""x86 instructions that multiply small integers, several to a 32-bit lane.
 
-In all of them `rows` holds unsigned bytes and `query` signed ones. A lane's sum may wrap on the
-way; it is right whenever the final value fits in 32 bits.
+With bytes, `rows` holds unsigned ones and `query` signed ones. A lane's sum may wrap on the way;
+it is right whenever the final value fits in 32 bits.
 """
 
 from collections.abc import Callable
@@ -52,6 +52,17 @@ def _avx2(builder: Any, sums: Any, rows: Any, query: Any) -> Any:
     return builder.add(sums, fours)
 
 
+def _shorts(name: str) -> Callable[..., Any]:
+    def step(builder: Any, sums: Any, rows: Any, query: Any) -> Any:
+        pairs = (builder.bitcast(v, ir.VectorType(I16, 2 * sums.type.count)) for v in (rows, query))
+        return builder.add(sums, call(builder, f"llvm.x86.{name}", sums.type, *pairs))
+
+    return step
+
+
+# Two signed 16-bit codes to a lane. LLVM fuses the first into VNNI's `vpdpwssd`.
+add_short_dots_512 = _by_register(16, _shorts("avx512.pmaddw.d.512"))
+add_short_dots_256 = _by_register(8, _shorts("avx2.pmadd.wd"))
 add_dots_vnni = _by_register(16, _vnni)
 # Sums of two products saturate at 32,767: rows up to 180 and queries within ±90 stay below it.
 add_dots_avx2 = _by_register(8, _avx2)

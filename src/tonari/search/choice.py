@@ -16,12 +16,11 @@ from tonari.runtime.arrays import Matrix, spread_sample
 from tonari.search import guessing
 from tonari.search.collector import bare_collector, work_done
 from tonari.search.engine import Engine, Search
-from tonari.search.exhaustive import Blockwise, Exhaustive, pair_ns
+from tonari.search.exhaustive import Blockwise, Exhaustive
 from tonari.search.inverted import Inverted
 from tonari.search.neighbors import Request
 from tonari.search.scan import plan
 from tonari.search.scan.engine import Scan
-from tonari.search.scan.screens import ByteScreen, GridScreen
 from tonari.search.tree.engine import Tree
 
 ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
@@ -70,16 +69,12 @@ def _typical_seats(job: Job) -> float:
     return min(_seats(job), 1000) if job.request.radius == math.inf else 16
 
 
-def _tree_row_ns(width: int) -> float:
-    return 0.6 + 0.07 * width
-
-
 def _tree_build_ns(rows: int, width: int) -> float:
     return 2e5 + rows * (10 + 2 * width + math.log2(1 + rows / 32) * (1 + 0.3 * width))
 
 
 def _scan_build_ns(rows: int, width: int) -> float:
-    return 5e5 + rows * (40 + 0.6 * width)
+    return 1e6 + rows * (45 + 0.45 * width)
 
 
 def _subset(gauge: Any, size: int) -> Any:
@@ -91,24 +86,40 @@ def _subset(gauge: Any, size: int) -> Any:
     return gauge._replace(rows=sample)
 
 
-def _tree_wins(gauge: Any, job: Job) -> bool:
-    """Compare the scan with what trees over two samples say a tree over all rows would visit."""
-    rows, width = len(gauge.rows), len(gauge.factors)
-    if width <= _ALWAYS_TREE or _must_stay_small(gauge):
-        return width <= _ALWAYS_TREE
-    screen = plan.choose_screen(gauge, width)
-    visited = 0.35 if isinstance(gauge.norm, Squares) else 1
-    scan_ns = 1500 + 200 * _typical_seats(job) + visited * rows * plan.pair_ns(screen, width)
-    scan_ns += _SCAN_CALL_NS / job.batch
-    spare_ns = scan_ns + (_scan_build_ns(rows, width) - _tree_build_ns(rows, width)) / job.queries
-    if spare_ns <= 0 or spare_ns >= rows * _tree_row_ns(width):
-        return spare_ns > 0
-    size = min(rows, _TRIAL_ROWS)
-    few, more = (_trial(Tree(_subset(gauge, n), 1), n, job) for n in (size // 4 + 1, size))
+def _tree_wins(gauge: Any, job: Job, visits: float) -> bool:
+    """Whether a tree in which a query looks at so many rows beats the scan. Fitted to timings."""
+    rows, width, seats = len(gauge.rows), len(gauge.factors), _typical_seats(job)
+    tree_ns = 50 * seats + visits * (0.7 + 0.11 * width) + _tree_build_ns(rows, width) / job.queries
+    screening_ns = rows * plan.pair_ns(plan.choose_screen(gauge, width), width)
+    scan_ns = screening_ns + 0.09 * rows + 0.2 * min(rows, 1024)
+    if isinstance(gauge.norm, Squares) and rows >= 2048:  # Cells skip much as the tree does.
+        cells_ns = (1.5e6 + 15 * rows * width) / job.queries
+        scan_ns = min(scan_ns, 90 * seats + 0.3 * visits + 0.2 * screening_ns + cells_ns)
+    scan_ns += 40 + 62 * seats + _SCAN_CALL_NS / job.batch
+    return bool(tree_ns < scan_ns + _scan_build_ns(rows, width) / job.queries)
+
+
+def _likely_visits(gauge: Any, job: Job) -> float:
+    """What trees over two samples say that a tree over all the rows would visit."""
+    sizes = _TRIAL_ROWS // 4, _TRIAL_ROWS
+    few, more = (_trial(Tree(_subset(gauge, n), 1), n, job) for n in sizes)
     growth = min(max(math.log(more / few, 4), 0), 1)
     # The growth slows as a tree gets deeper than the data has dimensions.
-    visits = more * (rows / size) ** (0.75 * growth)
-    return bool(100 * _typical_seats(job) + visits * _tree_row_ns(width) < spare_ns)
+    return float(more * (len(gauge.rows) / _TRIAL_ROWS) ** (0.75 * growth))
+
+
+def _winning_tree(gauge: Any, job: Job, options: Options) -> Tree | None:
+    rows, build = len(gauge.rows), partial(Tree, gauge, options.n_jobs, _typical_seats(job))
+    if len(gauge.factors) <= _ALWAYS_TREE:
+        return build()
+    if _must_stay_small(gauge) or not _tree_wins(gauge, job, min(rows, 200)):
+        return None
+    if _tree_wins(gauge, job, rows):
+        return build()
+    if rows > 2 * _TRIAL_ROWS:
+        return build() if _tree_wins(gauge, job, _likely_visits(gauge, job)) else None
+    tree = build()
+    return tree if _tree_wins(gauge, job, _trial(tree, rows, job)) else None
 
 
 def _must_stay_small(gauge: Any) -> bool:
@@ -117,16 +128,25 @@ def _must_stay_small(gauge: Any) -> bool:
 
 
 def _scan(gauge: Any, job: Job, options: Options) -> Engine:
-    """In bytes, unless so many rows survive them that floats would be faster."""
+    """In bytes, unless so many rows pass them in vain that a finer screen would be faster."""
     (rows, width), seats = gauge.rows.shape, _typical_seats(job)
-    scan = plan.plan_scan(gauge, job.queries, seats, True, options.n_jobs)
-    in_bytes = isinstance(scan.screen, ByteScreen | GridScreen)
-    if job.queries >= 256 and in_bytes and not _must_stay_small(gauge):
-        wasted = _trial(scan, rows, job, stride=4) - seats * (2 + math.log(1 + rows / seats)) - 50
-        if wasted * (30 + pair_ns(width)) > rows * width * plan.float_product_ns():
-            scan = plan.plan_scan(gauge, job.queries, seats, False, options.n_jobs)
-    scan.query_ns += 200 * seats
-    return scan
+    build = partial(plan.plan_scan, gauge, job.queries, seats, n_jobs=options.n_jobs)
+    coarse, fine = (plan.choose_screen(gauge, width, in_bytes) for in_bytes in (True, False))
+    extra_ns = rows * (plan.pair_ns(fine, width) - plan.pair_ns(coarse, width))
+    measure_ns = plan.measure_ns(gauge.rows)
+    if _must_stay_small(gauge) or type(coarse) is type(fine):
+        return build(True)
+    if extra_ns < seats * measure_ns / 2:
+        return build(False)
+    scan = build(True)
+    if job.queries < 128:
+        return scan
+    # Even a perfect screen measures the best rows so far each time that it lowers the limit.
+    needed = seats * (1 + 0.4 * math.log(1 + rows / max(1024, 4 * seats)))
+    wasted_ns = (_trial(scan, rows, job, stride=4) - needed) * measure_ns
+    return (
+        build(False) if wasted_ns > extra_ns + _scan_build_ns(rows, width) / job.queries else scan
+    )
 
 
 def choose_engine(gauge: Any, job: Job, options: Options) -> tuple[Engine, float]:
@@ -159,8 +179,8 @@ def choose_engine(gauge: Any, job: Job, options: Options) -> tuple[Engine, float
         return exhaustive, math.inf
     if job.queries * exhaustive.query_ns < build_ns:
         return exhaustive, build_ns / exhaustive.query_ns
-    if narrow and _tree_wins(gauge, job):
-        return Tree(gauge, options.n_jobs, _typical_seats(job)), math.inf
+    if narrow and (tree := _winning_tree(gauge, job, options)):
+        return tree, math.inf
     return _scan(gauge, job, options), again
 
 

@@ -41,13 +41,18 @@ def _number_groups(cells: Array, tags: Array, table: Array, group_of: Array, fir
     return count
 
 
+def _repeats(sample: Array) -> int:
+    whole_rows = np.ascontiguousarray(sample).view(f"V{sample[0].nbytes}").ravel().tolist()
+    return len(sample) - len(set(whole_rows))
+
+
 def repeats_often(rows: Array) -> bool:
     """A sample of 4√n rows shows about 8(c − 1) repeats if each row has c copies."""
     if len(rows) < 256:
         return False
-    sample = rows[spread_sample(len(rows), int(4 * math.sqrt(len(rows))))]
-    whole_rows = sample.view(f"V{sample.strides[0]}").ravel().tolist()
-    return len(sample) - len(set(whole_rows)) >= 8
+    sampled = spread_sample(len(rows), int(4 * math.sqrt(len(rows))))
+    # Most tables show in a few columns that they have no repeats.
+    return _repeats(rows[:, :8][sampled]) >= 8 and _repeats(rows[sampled]) >= 8
 
 
 class Groups:

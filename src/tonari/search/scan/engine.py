@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari.runtime.arrays import Array, Span, aligned_zeros, round_up
+from tonari.runtime.arrays import Array, Span, aligned_empty, round_up
 from tonari.runtime.compiler import branchy_kernel, inlined
 from tonari.runtime.ranking import MOST_KEYS, keys_of, least_above, position_of
 from tonari.runtime.vectors import first_lanes, load, lowest_bit, smaller, splat, store, where
@@ -196,9 +196,10 @@ class Scan(Engine):
         self.query_ns = 2000 + len(homes) * (held + 8) / 100
         # Many queries share each pass over the panels, but their codes should stay in cache.
         self.fewest_queries = 256 if self.centres is None else 1024
-        width = frame.gauge.rows.shape[1]
-        most = 8192 if len(homes) <= 512 and width <= 64 else 2048
-        self.most_queries = max(32, min(most, (1 << 20) // width))
+        # If the panels do, nothing is gained by sharing, and the queries themselves can stay too.
+        cells = 1 << (18 if self.panels.words.nbytes < 1 << 20 else 20)
+        most = 8192 if len(homes) <= 512 else 2048
+        self.most_queries = max(32, min(most, cells // frame.gauge.rows.shape[1]))
 
     def search(self, queries: Any, found: Collector) -> None:
         count, points = len(queries), self.frame.queries(queries)
@@ -208,8 +209,8 @@ class Scan(Engine):
             floors, homes = self.centres.scores(points.values)
             cell_floors(self.walls, points, homes, floors)
         coded = new_coded(round_up(count, QUERY_PADDING), self.written, self.dtype)
-        tiles, sums = aligned_zeros((2, QUERY_PADDING, 64), self.dtype)
-        scratch = tiles, sums, aligned_zeros((QUERY_PADDING, MOST_KEYS), np.float32)
+        tiles, sums = aligned_empty((2, QUERY_PADDING, 64), self.dtype)
+        scratch = tiles, sums, aligned_empty((QUERY_PADDING, MOST_KEYS), np.float32)
         visit = Visit(queries, points, homes, floors, np.empty(count, np.int64), coded, *scratch)
         lists = new_shortlists(count, found.seats, self.frame.unit, self.frame.gauge.rows)
         uses_tiles = isinstance(self.screen.product, AmxDots)

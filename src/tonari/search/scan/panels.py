@@ -6,14 +6,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari.runtime.arrays import Array, aligned_zeros, round_up
+from tonari.runtime.arrays import Array, aligned_empty, aligned_zeros, round_up
 from tonari.runtime.compiler import inlined, kernel
 from tonari.runtime.threads import in_blocks
 from tonari.runtime.vectors import interleave, load, store
 from tonari.search.scan.cells import Centres, Walls, build_walls, widen_extents
 from tonari.search.scan.frame import BitFrame, Frame, Placed
 from tonari.search.scan.products import AmxDots
-from tonari.search.scan.screens import REACH, BitScreen, ByteScreen, Coded, GridScreen, new_coded
+from tonari.search.scan.screens import (
+    REACH,
+    BitScreen,
+    ByteScreen,
+    Coded,
+    GridScreen,
+    ShortScreen,
+    new_coded,
+)
 
 # Points are made for this many cells at a time, which keeps them in cache.
 _BLOCK_CELLS = 1 << 17
@@ -34,6 +42,8 @@ def code_shape(screen: Any, width: int) -> tuple[int, int, Any]:
     """The words that a panel holds for a point, those that `encode` may write, and their type."""
     if isinstance(screen, BitScreen):
         return width, round_up(width, 16), np.int32
+    if isinstance(screen, ShortScreen):
+        return -(-width // 2), round_up(width, 64) // 2, np.int32
     if not isinstance(screen, ByteScreen | GridScreen):
         return width, round_up(width, 64), np.float32
     written = round_up(width, 64) // 4
@@ -132,8 +142,8 @@ def build_panels(
     used = np.minimum(sizes[cells] - (np.arange(len(cells)) - starts[cells]) * lanes, lanes)
     filled = (np.uint64(2**64 - 1) >> (64 - used).astype(np.uint64)).view(np.int64)
     held, written, dtype = code_shape(screen, frame.width)
-    words = aligned_zeros((len(cells), held, lanes), dtype)
-    terms = aligned_zeros((len(cells), REACH, lanes), np.float32)
+    words = aligned_empty((len(cells), held, lanes), dtype)
+    terms = aligned_empty((len(cells), REACH, lanes), np.float32)
 
     def work(start: int, stop: int) -> None:
         line, step = new_coded(lanes, written, dtype), _block_rows(frame) // lanes

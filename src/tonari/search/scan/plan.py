@@ -14,9 +14,7 @@ from tonari.search.scan.engine import Scan
 from tonari.search.scan.frame import BitFrame, Frame
 from tonari.search.scan.survey import Survey, survey
 
-_AXIS_COUNTS = (64, 128, 192, 256)
-# Cells pay below this `nearness`, and then leave about this share of the rows to screen.
-_CLUSTERED, _VISITED = 0.45, 0.4
+_AXIS_COUNTS = (64, 128)
 _FEWEST_CELLS = 8
 
 
@@ -31,6 +29,9 @@ def column_ns(screen: Any) -> float:
         products.AmxDots: 10,
         products.VnniDots: 4,
         products.Avx2Dots: 2,
+        products.ByteMinima: 2,
+        products.WideShortDots: 2,
+        products.NarrowShortDots: 1.5,
         products.FloatTerms: 0.5,
     }
     return float_product_ns() / gains.get(type(screen.product), 1)
@@ -38,6 +39,11 @@ def column_ns(screen: Any) -> float:
 
 def pair_ns(screen: Any, width: int) -> float:
     return width * column_ns(screen) + 6 * float_product_ns()
+
+
+def measure_ns(rows: Array) -> float:
+    """Measuring one row that passed, from cache or from memory."""
+    return 30 + len(rows[0]) * (0.16 if rows.nbytes < 1 << 25 else 0.33)
 
 
 def _has_bytes(width: int) -> bool:
@@ -50,48 +56,73 @@ def choose_screen(gauge: Any, width: int, in_bytes: bool = True) -> Any:
         by_word = cpu.counts_bits_by_word()
         product = (products.DifferingBits if by_word else products.DifferingBitsByByte)(panel)
         return screens.BitScreen(product, gauge.columns, gauge.jaccard)
+    if isinstance(gauge.norm, Absolutes) and in_bytes and _has_bytes(width):
+        dots = products.Avx2Dots() if isa == "avx2" else products.VnniDots()
+        return screens.GridScreen(products.ByteMinima(dots.panel, dots), 1.0)
     if not isinstance(gauge.norm, Squares):
         return screens.TermScreen(products.FloatTerms(panel, gauge.norm), screens.kept_share(width))
-    if not (in_bytes and _has_bytes(width)):
+    if not _has_bytes(width):
         return screens.FloatScreen(products.FloatDots(panel), screens.kept_share(width))
+    if not in_bytes:
+        return screens.ShortScreen(
+            products.NarrowShortDots() if isa == "avx2" else products.WideShortDots()
+        )
     if isa == "amx" and width > 32:  # A tile is 64 columns wide, however few are used.
         return screens.ByteScreen(products.AmxDots())
     return screens.ByteScreen(products.Avx2Dots() if isa == "avx2" else products.VnniDots())
+
+
+def _visited(seen: Survey) -> float:
+    """About what share of the screening is left once the rows are in cells."""
+    return min(0.1 + 1.7 * seen.nearness, 1.0)
 
 
 def _with_axes(
     frame: Frame, seen: Survey, screen: Any, queries: int, seats: float, n_jobs: int | None
 ) -> Frame:
     rows, width = len(frame.gauge.rows), frame.width
-    counts = [count for count in _AXIS_COUNTS if 2 * count <= width]
+    screened = min(1.5 * _visited(seen), 1) * rows
 
     def cost(count: int, survivors: float) -> float:
-        turning = (rows + queries + 30_000) * width * count * float_product_ns() * (count < width)
-        measuring = survivors * (40 + width * frame.gauge.rows.itemsize / 12)
-        return float(turning + queries * (visited * rows * pair_ns(screen, count) + measuring))
+        # Finding the axes costs as much as turning 120 points for each.
+        turned = (rows + queries + 120 * count) * (count < width)
+        query_ns = screened * pair_ns(screen, count) + survivors * measure_ns(frame.gauge.rows)
+        return float(turned * width * count * float_product_ns() + queries * query_ns)
 
-    visited = _VISITED if seen.nearness < _CLUSTERED else 1.0
-    plain = cost(width, 4 * seats)
-    counts = [count for count in counts if cost(count, 4 * seats) < 0.7 * plain]
-    if rows < 4096 or seen.rank > width / 8 or not counts:
+    plain = cost(width, 2 * seats)
+    counts = [c for c in _AXIS_COUNTS if 2 * c <= width and cost(c, 2 * seats) < 0.7 * plain]
+    if rows < 1024 or seen.rank > width / 8 or not counts:
         return frame
-    sample = frame.rows(spread_sample(rows, 4096)).values
+    sample = frame.rows(spread_sample(rows, 16 * counts[-1])).values
     found = axes.principal_axes(sample[::2], counts[-1], n_jobs)
     crowds = axes.crowding(sample[1::2].copy(), found, counts, n_jobs)
+    # A crowd in the sample stands for a larger one, as the nearest rows lie closer among more.
+    growth = math.log(rows, len(sample) // 2)
     best, count = min(
-        (cost(c, 3 * seats * crowd), c) for c, crowd in zip(counts, crowds, strict=True)
+        (cost(c, 2 * seats * crowd**growth), c) for c, crowd in zip(counts, crowds, strict=True)
     )
     return frame.along(found[:count]) if best < plain else frame
 
 
-def _centres(frame: Frame, queries: int) -> Array:
-    # More cells cost a float product per row each, and leave less of a panel filled.
-    rows = len(frame.gauge.rows)
-    count = int(min(math.sqrt(rows) / 2, rows / 256, queries / 16, 1024))
-    if count < _FEWEST_CELLS:
-        return _origin(frame)
+def _cell_count(frame: Frame, seen: Survey, screen: Any, queries: int, seats: float) -> int:
+    """0 if cells would not pay."""
+    rows, width = len(frame.gauge.rows), frame.width
+    # More cells cost a float product per point each, and leave less of a panel filled.
+    least_size = 64 if seen.nearness < 0.12 else 256
+    count = int(min(max(math.sqrt(rows) / 2, 48), rows / least_size, queries / 16, 1024))
     count = count // 64 * 64 or count
-    sample = frame.rows(spread_sample(rows, 24 * count)).values
+    point_ns = 60 + width * (0.25 + round_up(count, 64) * float_product_ns())
+    # A query is encoded again for each cell that it visits, but its own spares it some measuring.
+    saved_ns = (1 - _visited(seen)) * rows * pair_ns(screen, width) + 100 * seats
+    saved_ns -= _visited(seen) * count * (20 + 0.1 * width)
+    pays = queries * saved_ns > 1.5e6 + (rows + queries + 100 * count) * point_ns
+    # Bytes cannot tell the rows of a very tight cluster apart, except from its own centre.
+    wanted = (pays and seen.nearness < 0.5) or seen.nearness < 0.02
+    return count if wanted and count >= _FEWEST_CELLS else 0
+
+
+def _centres(frame: Frame, count: int) -> Array:
+    sample = frame.rows(spread_sample(len(frame.gauge.rows), 24 * count)).values
     centres = cells.seed_centres(sample, frame.width, count)
     for _ in range(3):
         centres = cells.improve_centres(sample, frame.width, centres)
@@ -102,30 +133,34 @@ def _origin(frame: Frame | BitFrame) -> Array:
     return np.zeros((1, round_up(frame.width, 16)), np.float32)
 
 
-def _on_grid(frame: Frame, n_jobs: int | None) -> Scan:
+def _on_grid(screen: screens.GridScreen, frame: Frame, n_jobs: int | None) -> Scan:
     """A grid that spans the widest column of a sample, but for a few rows at each end."""
     sample = np.sort(frame.rows(spread_sample(len(frame.gauge.rows), 256)).values, axis=0)
     low, high = sample[len(sample) // 128], sample[-1 - len(sample) // 128]
     step = max(float((high - low).max()) / 255, 1e-9)
     corner = low - np.float32(step) * np.floor((255 - (high - low) / step) / 2 + 1e-3)
     corner[frame.width :] = 0
-    dots = products.Avx2Dots() if cpu.instruction_set() == "avx2" else products.VnniDots()
-    screen = screens.GridScreen(products.ByteMinima(dots.panel, dots), step)
-    return Scan(screen, frame, corner[None], n_jobs)
+    return Scan(screen._replace(step=step), frame, corner[None], n_jobs)
 
 
 def plan_scan(gauge: Any, queries: int, seats: float, in_bytes: bool, n_jobs: int | None) -> Scan:
+    scan = _build(gauge, queries, seats, in_bytes, n_jobs)
+    scan.query_ns += 200 * seats
+    return scan
+
+
+def _build(gauge: Any, queries: int, seats: float, in_bytes: bool, n_jobs: int | None) -> Scan:
     if isinstance(gauge, Bits):
         bits = BitFrame(gauge)
         return Scan(choose_screen(gauge, 0), bits, _origin(bits), n_jobs)
     frame = Frame.around(gauge)
     screen = choose_screen(gauge, frame.width, in_bytes)
-    if isinstance(gauge.norm, Absolutes) and in_bytes and _has_bytes(frame.width):
-        return _on_grid(frame, n_jobs)
+    if isinstance(screen, screens.GridScreen):
+        return _on_grid(screen, frame, n_jobs)
     if not isinstance(gauge.norm, Squares) or queries < 16 * _FEWEST_CELLS:
         return Scan(screen, frame, _origin(frame), n_jobs)
     seen = survey(frame)
     if in_bytes:
         frame = _with_axes(frame, seen, screen, queries, seats, n_jobs)
-    centres = _centres(frame, queries) if seen.nearness < _CLUSTERED else _origin(frame)
-    return Scan(screen, frame, centres, n_jobs)
+    count = _cell_count(frame, seen, screen, queries, seats)
+    return Scan(screen, frame, _centres(frame, count) if count else _origin(frame), n_jobs)

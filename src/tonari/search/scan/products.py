@@ -1,7 +1,7 @@
 """The inner loops: four queries against one panel of rows, summed in registers.
 
 A panel holds as many rows as a vector has lanes. Its array has shape (words, lanes), so one load
-brings the same 32-bit word of every row: four bytes, one float or 32 bits.
+brings the same 32-bit word of every row: four bytes, two shorts, one float or 32 bits.
 """
 
 from typing import Any, NamedTuple
@@ -84,6 +84,28 @@ class Avx2Dots(NamedTuple):
 
     def step(self, sums: Lanes, rows: Lanes, query: Any, word: int) -> Lanes:
         return x86.add_dots_avx2(sums, rows, query)
+
+
+@methods
+@borrows(VnniDots.tile)
+class WideShortDots(NamedTuple):
+    panel: WidePanel = WidePanel()
+    levels: int = 32767
+    bias: int = 0
+
+    def step(self, sums: Lanes, rows: Lanes, query: Any, word: int) -> Lanes:
+        return x86.add_short_dots_512(sums, rows, query)
+
+
+@methods
+@borrows(VnniDots.tile)
+class NarrowShortDots(NamedTuple):
+    panel: NarrowPanel = NarrowPanel()
+    levels: int = 32767
+    bias: int = 0
+
+    def step(self, sums: Lanes, rows: Lanes, query: Any, word: int) -> Lanes:
+        return x86.add_short_dots_256(sums, rows, query)
 
 
 @methods

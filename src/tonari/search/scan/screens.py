@@ -75,20 +75,26 @@ class ByteScreen(NamedTuple):
 
     product: Any
 
-    def encode(
-        self, points: Placed, point: int, centre: Array, is_row: bool, out: Coded, at: int
-    ) -> None:
+    def code_unit(self, points: Placed, point: int, centre: Array) -> Any:
         extent = splat(np.float32(TINY), 16)
         for first in range(0, len(centre), 16):
             extent = larger(extent, abs(_offset(points, point, centre, first)))
-        scale = largest_of(extent) / np.float32(self.product.levels)
+        return largest_of(extent) / np.float32(self.product.levels)
+
+    def store_codes(self, out: Coded, at: int, first: int, codes: Lanes) -> None:
+        _store_bytes(out, at, first, codes)
+
+    def encode(
+        self, points: Placed, point: int, centre: Array, is_row: bool, out: Coded, at: int
+    ) -> None:
+        scale = self.code_unit(points, point, centre)
         gain = np.float32(1) / scale
         total = squares = splat(np.int32(0), 16)
         lost = lean = splat(np.float32(0), 16)
         for first in range(0, len(centre), 16):
             values = _offset(points, point, centre, first) * gain
             codes = convert(values, np.int32)
-            _store_bytes(out, at, first, codes + self.product.bias * is_row)
+            self.store_codes(out, at, first, codes + self.product.bias * is_row)
             rounded = convert(codes, np.float32)
             rest = values - rounded
             total, squares = total + codes, squares + codes * codes
@@ -161,6 +167,27 @@ class FloatScreen(NamedTuple):
     def floors(self, sums: Lanes, rows: Array, queries: Coded, at: int) -> Lanes:
         squares = self.squares(sums, rows, queries, at) + queries.terms[SIZE, at]
         return _by_triangle(self, squares, rows, queries, at)
+
+
+@methods
+@borrows(ByteScreen.encode, ByteScreen.squares, ByteScreen.passes, FloatScreen.floors)
+class ShortScreen(NamedTuple):
+    """Euclidean, on codes of two bytes: half as fast as bytes, and almost no row passes in vain."""
+
+    product: Any
+
+    def code_unit(self, points: Placed, point: int, centre: Array) -> Any:
+        """By Cauchy–Schwarz, codes no longer than √2³¹ = 46,341 have dot products that fit."""
+        extent, squares = splat(np.float32(TINY), 16), splat(np.float32(0), 16)
+        for first in range(0, len(centre), 16):
+            values = _offset(points, point, centre, first)
+            extent, squares = larger(extent, abs(values)), multiply_add(values, values, squares)
+        # Rounding lengthens the codes by up to ½√WIDEST_BYTES = 128.
+        by_length = np.float32(math.sqrt(sum_of(squares)) / 46_000)
+        return max(by_length, largest_of(extent) / np.float32(self.product.levels))
+
+    def store_codes(self, out: Coded, at: int, first: int, codes: Lanes) -> None:
+        store(out.words, (at, first // 2), reinterpret(convert(codes, np.int16), np.int32))
 
 
 @methods

@@ -18,7 +18,7 @@ class Survey(NamedTuple):
 
 def survey(frame: Frame) -> Survey:
     points = frame.rows(spread_sample(len(frame.gauge.rows), _POINTS)).values
-    count = len(points)
+    count, points = len(points), points - points.mean(axis=0)
     dots = Multiplier(points)(points)[:, :count].astype(np.float64)
     sizes = np.diag(dots) + 1e-30
     cosines = dots**2 / sizes / sizes[:, None]

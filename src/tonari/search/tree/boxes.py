@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari.runtime.arrays import Array, Floats, aligned_zeros
+from tonari.runtime.arrays import Array, Floats, aligned_empty
 from tonari.runtime.compiler import inlined, kernel
 from tonari.runtime.threads import in_blocks
 from tonari.runtime.vectors import (
@@ -83,7 +83,7 @@ def build_nodes(points: Points, n_jobs: int | None) -> tuple[Nodes, int]:
     cuts, inner = zip(*split_levels(points, LEAF_ROWS, n_jobs), strict=True)
     divided = np.concatenate(inner)
     children = np.where(divided, np.cumsum(divided).reshape(divided.shape), LEAF)
-    boxes = aligned_zeros((len(divided), len(points.factors), 2, FAN), np.float64)
+    boxes = aligned_empty((len(divided), len(points.factors), 2, FAN), np.float64)
     nodes = Nodes(np.concatenate(cuts).astype(np.int32), children.astype(np.int32), boxes)
     ends = np.cumsum([len(level) for level in cuts]).tolist()
     levels = [range(end - len(level), end) for level, end in zip(cuts, ends, strict=True)][::-1]
