@@ -45,7 +45,7 @@ def test_the_choice_follows_the_data(kind, shape, expected):
         ("normal", (100, 20_000, 20), "scan shorts"),
         ("normal", (1500, 300, 3000), "scan shorts"),
         ("normal", (20_000, 300, 100), "scan bytes"),
-        ("clusters", (20_000, 200, 100), "scan bytes"),
+        ("few directions", (20_000, 200, 100), "scan bytes"),
     ],
 )
 def test_few_rows_or_few_queries_get_what_repays_its_cost(kind, shape, expected):

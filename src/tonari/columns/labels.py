@@ -13,7 +13,7 @@ from tonari.runtime.arrays import Array, Floats, frozen
 from tonari.runtime.compiler import kernel
 
 # Fewer labels than this are looked up one by one sooner than a kernel is loaded.
-_MANY_LABELS = 100_000
+_MANY_LABELS = 8192
 
 
 def _with_shared_text(y: Any) -> Any:

@@ -12,9 +12,11 @@ from tonari.runtime.arrays import Array, round_up, spread_sample
 from tonari.search.scan import axes, cells, products, screens
 from tonari.search.scan.engine import Scan
 from tonari.search.scan.frame import BitFrame, Frame
-from tonari.search.scan.survey import Survey, survey
+from tonari.search.scan.survey import Survey
 
 _AXIS_COUNTS = (64, 128)
+# Past this, so many rows look near along the axes that finding them is a waste.
+_MOST_RESIDUE = 0.125
 _FEWEST_CELLS = 8
 
 
@@ -91,7 +93,7 @@ def _with_axes(
 
     plain = cost(width, 2 * seats)
     counts = [c for c in _AXIS_COUNTS if 2 * c <= width and cost(c, 2 * seats) < 0.7 * plain]
-    if rows < 1024 or seen.rank > width / 8 or not counts:
+    if rows < 1024 or not counts or seen.residue() > _MOST_RESIDUE:
         return frame
     sample = frame.rows(spread_sample(rows, 16 * counts[-1])).values
     found = axes.principal_axes(sample[::2], counts[-1], n_jobs)
@@ -159,7 +161,7 @@ def _build(gauge: Any, queries: int, seats: float, in_bytes: bool, n_jobs: int |
         return _on_grid(screen, frame, n_jobs)
     if not isinstance(gauge.norm, Squares) or queries < 16 * _FEWEST_CELLS:
         return Scan(screen, frame, _origin(frame), n_jobs)
-    seen = survey(frame)
+    seen = Survey(frame)
     if in_bytes:
         frame = _with_axes(frame, seen, screen, queries, seats, n_jobs)
     count = _cell_count(frame, seen, screen, queries, seats)
