@@ -15,8 +15,9 @@ from tonari.metrics.norms import Squares
 from tonari.reduction.cover import OWN, RIVAL, Cover, is_needed, meet
 from tonari.runtime.arrays import Array, Floats, aligned_zeros, spread_sample
 from tonari.runtime.compiler import inlined, kernel, methods
+from tonari.runtime.ranking import keys_of, least_above, position_of
 from tonari.runtime.threads import in_blocks
-from tonari.runtime.vectors import Lanes, least_lane, load, multiply_add, splat
+from tonari.runtime.vectors import Lanes, load, multiply_add, smallest_of, splat, where
 from tonari.search.corpus import Corpus
 
 _LANES = 64
@@ -68,9 +69,9 @@ def sieve_for(corpus: Corpus) -> Sieve | None:
 
 @inlined
 def _ceiling(cover: Cover, sieve: Sieve, row: int) -> Any:
-    """The largest float32 total of a row that is the nearest so far, or ties with it."""
+    """Above the key of the float32 total of a row that is the nearest so far, or ties with it."""
     nearest = min(cover.distances[row, OWN], cover.distances[row, RIVAL])
-    return np.float32(sieve.gauge.norm.power((nearest * sieve.unit + sieve.slack[row]) * 1.0001))
+    return np.float32(sieve.gauge.norm.power((nearest * sieve.unit + sieve.slack[row]) * 1.0003))
 
 
 @inlined
@@ -83,12 +84,14 @@ def _screen(cover: Cover, sieve: Sieve, row: int, others: Array, panels: Array) 
             totals = sieve.norm.add(totals, differences, column)
         near, left = totals <= ceiling, len(others) - panel * _LANES
         near &= -1 if left >= _LANES else (1 << left) - 1
-        while near:
-            lane = least_lane(totals, near)
-            other = others[panel * _LANES + lane]
+        if not near:
+            continue
+        keys = where(near, keys_of(totals, 0), np.inf)
+        key = smallest_of(keys)
+        while key < ceiling:
+            other = others[panel * _LANES + position_of(key)]
             meet(cover, row, other, gauge.measure(gauge.rows, row, other))
-            ceiling = _ceiling(cover, sieve, row)
-            near = (near ^ (1 << lane)) & (totals <= ceiling)
+            ceiling, key = _ceiling(cover, sieve, row), least_above(keys, key)
 
 
 @kernel

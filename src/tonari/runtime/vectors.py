@@ -302,9 +302,3 @@ def interleave(_: Any, a: Any, b: Any) -> Any:
     order = [lane + side for lane in range(a.lanes) for side in (0, a.lanes)]
     kind = Vector(a.dtype, len(order))
     return kind(a, a), lambda context, builder, called, args: pick(builder, args[0], args[1], order)
-
-
-@inlined
-def least_lane(values: Lanes, among: int) -> Any:
-    """The lane of the least value among those in a mask."""
-    return lowest_bit(among & (values == smallest_of(where(among, values, math.inf))))

@@ -89,23 +89,26 @@ def _subset(gauge: Any, size: int) -> Any:
 def _tree_wins(gauge: Any, job: Job, visits: float) -> bool:
     """Whether a tree in which a query looks at so many rows beats the scan. Fitted to timings."""
     rows, width, seats = len(gauge.rows), len(gauge.factors), _typical_seats(job)
-    tree_ns = 50 * seats + visits * (0.7 + 0.11 * width) + _tree_build_ns(rows, width) / job.queries
+    # Few queries in a large tree find none of their leaves in cache.
+    cold = rows * width > 4e6 and job.batch < rows / 20
+    tree_ns = 50 * seats + visits * (0.7 + 0.11 * width) * (2.5 if cold else 1)
+    tree_ns += _tree_build_ns(rows, width) / job.queries
     screening_ns = rows * plan.pair_ns(plan.choose_screen(gauge, width), width)
     scan_ns = screening_ns + 0.09 * rows + 0.2 * min(rows, 1024)
     if isinstance(gauge.norm, Squares) and rows >= 2048:  # Cells skip much as the tree does.
         cells_ns = (1.5e6 + 15 * rows * width) / job.queries
-        scan_ns = min(scan_ns, 90 * seats + 0.3 * visits + 0.2 * screening_ns + cells_ns)
+        scan_ns = min(scan_ns, 90 * seats + 0.2 * visits + 0.2 * screening_ns + cells_ns)
     scan_ns += 40 + 62 * seats + _SCAN_CALL_NS / job.batch
     return bool(tree_ns < scan_ns + _scan_build_ns(rows, width) / job.queries)
 
 
 def _likely_visits(gauge: Any, job: Job) -> float:
     """What trees over two samples say that a tree over all the rows would visit."""
-    sizes = _TRIAL_ROWS // 4, _TRIAL_ROWS
-    few, more = (_trial(Tree(_subset(gauge, n), 1), n, job) for n in sizes)
+    size = max(_TRIAL_ROWS, len(gauge.rows) // 32)
+    few, more = (_trial(Tree(_subset(gauge, n), 1), n, job) for n in (size // 4, size))
     growth = min(max(math.log(more / few, 4), 0), 1)
     # The growth slows as a tree gets deeper than the data has dimensions.
-    return float(more * (len(gauge.rows) / _TRIAL_ROWS) ** (0.75 * growth))
+    return float(more * (len(gauge.rows) / size) ** (0.9 * growth))
 
 
 def _winning_tree(gauge: Any, job: Job, options: Options) -> Tree | None:
@@ -145,7 +148,9 @@ def _scan(gauge: Any, job: Job, options: Options) -> Engine:
     needed = seats * (1 + 0.4 * math.log(1 + rows / max(1024, 4 * seats)))
     wasted_ns = (_trial(scan, rows, job, stride=4) - needed) * measure_ns
     return (
-        build(False) if wasted_ns > extra_ns + _scan_build_ns(rows, width) / job.queries else scan
+        build(False)
+        if wasted_ns > extra_ns + 2 * _scan_build_ns(rows, width) / job.queries
+        else scan
     )
 
 

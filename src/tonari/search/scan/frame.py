@@ -88,7 +88,7 @@ class Frame:
         rows, width = spread_sample(len(gauge.rows), 31), len(gauge.factors)
         sample = gauge.place(gauge.rows[rows, :width].astype(np.float64), rows[:, None])
         centre = np.nan_to_num(np.sort(sample, axis=0)[len(rows) // 2])
-        sizes = np.nan_to_num(np.abs(sample - centre) * gauge.factors).max(axis=1)
+        sizes = np.fmax.reduce(np.abs(sample - centre) * gauge.factors, axis=1)
         sizes = np.sort(sizes[sizes > 0])
         typical = sizes[len(sizes) // 2] if len(sizes) and gauge.norm.homogeneous else 1.0
         unit = 1 / min(max(typical, 1e-150), 1e150)

@@ -74,6 +74,11 @@ def choose_screen(gauge: Any, width: int, in_bytes: bool = True) -> Any:
     return screens.ByteScreen(products.Avx2Dots() if isa == "avx2" else products.VnniDots())
 
 
+def _worth_a_survey(frame: Frame, screen: Any, queries: int) -> bool:
+    screening_ns = queries * len(frame.gauge.rows) * pair_ns(screen, frame.width)
+    return queries >= 16 * _FEWEST_CELLS and screening_ns > 10 * (1e5 + 500 * frame.width)
+
+
 def _visited(seen: Survey) -> float:
     """About what share of the screening is left once the rows are in cells."""
     return min(0.1 + 1.7 * seen.nearness, 1.0)
@@ -159,7 +164,7 @@ def _build(gauge: Any, queries: int, seats: float, in_bytes: bool, n_jobs: int |
     screen = choose_screen(gauge, frame.width, in_bytes)
     if isinstance(screen, screens.GridScreen):
         return _on_grid(screen, frame, n_jobs)
-    if not isinstance(gauge.norm, Squares) or queries < 16 * _FEWEST_CELLS:
+    if not isinstance(gauge.norm, Squares) or not _worth_a_survey(frame, screen, queries):
         return Scan(screen, frame, _origin(frame), n_jobs)
     seen = Survey(frame)
     if in_bytes:
