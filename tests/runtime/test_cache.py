@@ -1,5 +1,6 @@
 """The kernel cache, and what becomes of it in the wild."""
 
+import functools
 import os
 import shutil
 import sys
@@ -14,7 +15,7 @@ from tests.search import paths
 from tests.search.checks import corpus_of
 from tests.search.samples import DISTANCES, draw, seeded
 from tonari.metrics.whitening import transform_rows
-from tonari.runtime import cache
+from tonari.runtime import cache, compiler
 from tonari.runtime.compiler import Kernel, kernel
 from tonari.search.neighbors import Request
 
@@ -159,6 +160,20 @@ def test_a_read_only_install_and_home(tmp_path, run_python):
             path.chmod(0o755)
     assert printed.splitlines() == ["7 True", str(home / "tonari")]
     assert {home, *home.rglob("*")} == set(before)
+
+
+def test_small_jobs_compile_once_earlier_runs_have_spent_long_enough_without(folder, monkeypatch):
+    def compiles_in_a_new_run():
+        monkeypatch.setattr(compiler, "_ledger", functools.cache(cache.Ledger))
+        fresh, out = kernel(transform_rows.source), np.zeros((1, 1))
+        fresh.sized(1)(np.array([[2.0]]), np.array([[5.0]]), out)
+        assert out[0, 0] == 10
+        return bool(fresh.compiled.overloads)
+
+    for _ in range(2):
+        assert not compiles_in_a_new_run()
+        cache.Ledger().add(1.6)
+    assert compiles_in_a_new_run()
 
 
 def _kernels_by_source(monkeypatch):

@@ -51,6 +51,32 @@ def _private(path: Path) -> bool:
     return status.st_uid == os.getuid() and not status.st_mode & 0o022
 
 
+def _file_name(name: str, *depends_on: Any) -> str:
+    tools = sys.version, np.__version__, numba.__version__, llvmlite.__version__
+    key = *depends_on, tools, cpu.target(), numba.config.BOUNDSCHECK
+    return f"{name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}"
+
+
+class Ledger:
+    """The seconds that this run and earlier ones have spent on uncompiled kernels.
+
+    On disk that is a file of one byte a millisecond, to which any number of processes may add.
+    """
+
+    def __init__(self) -> None:
+        self._path = folder() / _file_name("uncompiled", _source_digest(_LAYERS[-1]))
+        self.seconds = 0.0
+        with suppress(OSError):
+            self.seconds = self._path.stat().st_size / 1000
+
+    def add(self, seconds: float) -> None:
+        before, self.seconds = self.seconds, self.seconds + seconds
+        with suppress(OSError):
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with self._path.open("ab") as file:
+                file.write(bytes(int(1000 * self.seconds) - int(1000 * before)))
+
+
 class KernelCache(NullCache):  # type: ignore[misc]
     """What a Numba dispatcher asks before, and tells after, compiling one function."""
 
@@ -60,9 +86,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
         self._source = module, _source_digest(module.partition(".")[2].partition(".")[0] or "cli")
 
     def _path(self, signature: Any) -> Path:
-        tools = sys.version, np.__version__, numba.__version__, llvmlite.__version__
-        key = self._source, tools, cpu.target(), numba.config.BOUNDSCHECK, str(signature)
-        return folder() / f"{self._name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}"
+        return folder() / _file_name(self._name, self._source, str(signature))
 
     def holds(self, signature: Any) -> bool:
         return os.path.exists(self._path(signature))

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable
-from functools import update_wrapper
+from functools import cache, update_wrapper
 from inspect import isfunction, signature
 from typing import Any, Generic, ParamSpec, TypeVar
 
@@ -14,7 +14,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.typing.templates import infer_getattr, make_overload_method_template
 from numba.extending import overload
 
-from tonari.runtime.cache import KernelCache
+from tonari.runtime.cache import KernelCache, Ledger
 from tonari.runtime.pipeline import BranchyCompiler, HelperCompiler, KernelCompiler
 from tonari.runtime.threads import on_pool_thread
 
@@ -29,9 +29,10 @@ _LINKED = {**_OPTIONS, "pipeline_class": HelperCompiler}
 _INLINED = {**_LINKED, "forceinline": True}
 
 # A job of up to this many steps takes a few tenths of a second uncompiled, against seconds to
-# compile. Once a process has spent the allowance like that, compiling is the better buy.
+# compile. Once runs have spent the allowance like that between them, compiling is the better buy.
 _TINY_STEPS = 150_000
 _INTERPRETED_SECONDS = 3.0
+_ledger = cache(Ledger)
 
 if hasattr(os, "register_at_fork"):  # A child must not inherit another thread's half-done compile.
     os.register_at_fork(
@@ -43,8 +44,6 @@ if hasattr(os, "register_at_fork"):  # A child must not inherit another thread's
 
 class Kernel(Generic[P, R]):
     """A function that Python calls and that runs compiled, without the interpreter lock."""
-
-    _interpreted_for = 0.0
 
     def __init__(self, function: Callable[P, R], compiler: type) -> None:
         update_wrapper(self, function)
@@ -66,12 +65,12 @@ class Kernel(Generic[P, R]):
 
     def _spare_the_compile(self, *args: P.args, **kwargs: P.kwargs) -> R:
         cached = self.compiled._cache.holds(tuple(map(numba.typeof, args)))
-        if cached or Kernel._interpreted_for > _INTERPRETED_SECONDS:
+        if cached or _ledger().seconds > _INTERPRETED_SECONDS:
             return self(*args, **kwargs)
         began = time.thread_time()
         with np.errstate(all="ignore"):
             result = self.source(*args, **kwargs)
-        Kernel._interpreted_for += time.thread_time() - began
+        _ledger().add(time.thread_time() - began)
         return result
 
 

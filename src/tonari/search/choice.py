@@ -147,11 +147,8 @@ def _scan(gauge: Any, job: Job, options: Options) -> Engine:
     # Even a perfect screen measures the best rows so far each time that it lowers the limit.
     needed = seats * (1 + 0.4 * math.log(1 + rows / max(1024, 4 * seats)))
     wasted_ns = (_trial(scan, rows, job, stride=4) - needed) * measure_ns
-    return (
-        build(False)
-        if wasted_ns > extra_ns + 2 * _scan_build_ns(rows, width) / job.queries
-        else scan
-    )
+    rebuild_ns = 2 * _scan_build_ns(rows, width) / job.queries
+    return build(False) if wasted_ns > extra_ns + rebuild_ns else scan
 
 
 def choose_engine(gauge: Any, job: Job, options: Options) -> tuple[Engine, float]:
