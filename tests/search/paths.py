@@ -163,7 +163,7 @@ def amx_scan_arguments(corpus, queries):
     with (
         mock.patch.object(cpu, "runnable_sets", return_value=["amx"]),
         mock.patch.multiple(scanning, claim_tiles=list, release_tiles=list),
-        mock.patch.object(scanning, "_scan", lambda *args: calls.append(args)),
+        mock.patch.object(scanning, "sweep", lambda *args: calls.append(args)),
         forced("scan bytes"),
     ):
         corpus.neighbors(queries, Request(1))

@@ -73,7 +73,7 @@ import pickle, sys
 from tonari.search.scan import engine, products
 
 scan_signature = pickle.load(sys.stdin.buffer)
-for kernel, signature in [(engine._scan, scan_signature), (products.claim_tiles, ())]:
+for kernel, signature in [(engine.sweep, scan_signature), (products.claim_tiles, ())]:
     kernel.compiled.compile(signature)
     print(kernel.compiled.inspect_asm(signature))
 """

@@ -20,7 +20,7 @@ _BLOCK_CELLS = 1 << 17
 
 def is_sparse(X: Any) -> bool:
     sparse = sys.modules.get("scipy.sparse")  # If it was never imported, X is not one of its own.
-    return sparse is not None and bool(sparse.issparse(X))
+    return type(X) is not np.ndarray and sparse is not None and bool(sparse.issparse(X))
 
 
 def as_array(values: Any) -> Array:
@@ -162,9 +162,10 @@ def take_rows(X: Matrix, rows: Array) -> Matrix:
     return X[rows] if is_sparse(X) else frozen(X.take(rows, axis=0))
 
 
-def readable_floats(X: Matrix) -> Floats:
-    """Like `dense_floats` for a caller that will not write to it, so perhaps not a copy."""
-    return np.require(X.toarray() if is_sparse(X) else X, np.float64, ["C", "A", "W", "E"])
+def readable_floats(X: Matrix, also: type = np.float64) -> Array:
+    """`dense_floats`, or X itself if a kernel can read it as float64 or `also` as another type."""
+    is_ready = type(X) is np.ndarray and X.dtype in (np.float64, also) and X.flags.carray
+    return X if is_ready else dense_floats(X)
 
 
 def dense_floats(X: Matrix) -> Floats:

@@ -151,11 +151,7 @@ class Space:
 
     def _unit_queries(self, block: Matrix) -> Floats:
         values = self._weighted(block) if self._reweights else block
-        if is_sparse(values) or values.dtype != np.float32:
-            values = readable_floats(values)
-        return unit_queries(
-            np.require(values, None, ["C", "A", "E"]), self.metric.name == "correlation"
-        )
+        return unit_queries(readable_floats(values, np.float32), self.metric.name == "correlation")
 
     def _bits(self, rows: Array) -> Bound:
         coding = bits.Coding(self.metric.name == "jaccard", bool(self.metric.params.get("packed")))

@@ -64,10 +64,10 @@ class Kernel(Generic[P, R]):
         return self._spare_the_compile
 
     def _spare_the_compile(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        began = time.thread_time()
         cached = self.compiled._cache.holds(tuple(map(numba.typeof, args)))
         if cached or _ledger().seconds > _INTERPRETED_SECONDS:
             return self(*args, **kwargs)
-        began = time.thread_time()
         with np.errstate(all="ignore"):
             result = self.source(*args, **kwargs)
         _ledger().add(time.thread_time() - began)

@@ -112,7 +112,7 @@ def _likely_visits(gauge: Any, job: Job) -> float:
 
 
 def _winning_tree(gauge: Any, job: Job, options: Options) -> Tree | None:
-    rows, build = len(gauge.rows), partial(Tree, gauge, options.n_jobs, _typical_seats(job))
+    rows, build = len(gauge.rows), partial(Tree, gauge, options.n_jobs)
     if len(gauge.factors) <= _ALWAYS_TREE:
         return build()
     if _must_stay_small(gauge) or not _tree_wins(gauge, job, min(rows, 200)):
@@ -169,10 +169,9 @@ def choose_engine(gauge: Any, job: Job, options: Options) -> tuple[Engine, float
     rows, width = len(gauge.rows), gauge.rows.shape[1]
     narrow = not isinstance(gauge, Bits) and len(gauge.factors) <= NARROW
     if narrow and options.algorithm in ("kd_tree", "ball_tree"):
-        return Tree(gauge, options.n_jobs, _typical_seats(job)), math.inf
-    again = (
-        8 * job.queries + 128 if job.queries < 16_384 and not isinstance(gauge, Bits) else math.inf
-    )
+        return Tree(gauge, options.n_jobs), math.inf
+    settled = job.queries >= 16_384 or isinstance(gauge, Bits)
+    again = math.inf if settled else 8 * job.queries + 128
     if options.algorithm == "brute":
         return _scan(gauge, job, options), again
     exhaustive = Exhaustive(gauge, options.n_jobs)

@@ -15,7 +15,7 @@ Search = Callable[[Any, Collector], None]
 class Engine(ABC):
     """Immutable once built, so that any number of threads may search at once."""
 
-    # A rough time for one query, and the sizes of block that the engine works well on.
+    # A rough time for one query of few seats, and the sizes of block that the engine works well on.
     query_ns: float
     fewest_queries = 1
     most_queries = 8192

@@ -151,12 +151,6 @@ def _on_grid(screen: screens.GridScreen, frame: Frame, n_jobs: int | None) -> Sc
 
 
 def plan_scan(gauge: Any, queries: int, seats: float, in_bytes: bool, n_jobs: int | None) -> Scan:
-    scan = _build(gauge, queries, seats, in_bytes, n_jobs)
-    scan.query_ns += 200 * seats
-    return scan
-
-
-def _build(gauge: Any, queries: int, seats: float, in_bytes: bool, n_jobs: int | None) -> Scan:
     if isinstance(gauge, Bits):
         bits = BitFrame(gauge)
         return Scan(choose_screen(gauge, 0), bits, _origin(bits), n_jobs)

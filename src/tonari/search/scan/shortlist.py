@@ -9,7 +9,7 @@ import numpy as np
 
 from tonari.runtime.arrays import CACHE_LINE, Array
 from tonari.runtime.compiler import inlined
-from tonari.runtime.ranking import MOST_KEYS, nth_least
+from tonari.runtime.ranking import nth_least
 from tonari.runtime.sorting import insert_pair, sort_pairs
 from tonari.runtime.vectors import (
     first_lanes,
@@ -36,7 +36,7 @@ _HEADROOM = 64 + 16
 class Shortlists(NamedTuple):
     unit: float
     batch: int
-    opening: int  # How many rows are screened before any is measured; 0 with many seats.
+    opens: bool  # Whether a query's first panels are all screened before any row is measured.
     lookahead: int  # How many rows are on their way from memory while one is measured.
     cells_per_line: int
     reaches: Array  # Each query's limit, as a distance between points.
@@ -52,7 +52,7 @@ def new_shortlists(queries: int, seats: float, unit: float, rows: Array) -> Shor
     # The dearer it is to measure a row, the longer it pays to wait for better ones.
     per_seat = max(3, rows.shape[1] // 64)
     batch = int(min(max(_BATCH, per_seat * seats), 2048 if seats < np.inf else _BATCH))
-    opening = MOST_KEYS if seats <= _MOST_OPENING_SEATS else 0
+    opens = seats <= _MOST_OPENING_SEATS
     # An odd number of cache lines spreads the lists over the cache. Sorting needs as much again.
     shape = 2 * queries, 16 * ((min(5 * batch, len(rows)) + _HEADROOM) // 16 + 1 | 1)
     floors, listed = np.empty(shape, np.float32), np.empty(shape, np.int32)
@@ -60,12 +60,12 @@ def new_shortlists(queries: int, seats: float, unit: float, rows: Array) -> Shor
     return Shortlists(
         unit,
         batch,
-        opening,
+        bool(opens),
         0 if in_cache else min(max(2, 4096 // rows.strides[0]), 16),
         CACHE_LINE // rows.itemsize,
         np.empty(queries, np.float32),
         np.zeros(queries, np.int64),
-        np.full(queries, int(seats) if opening else min(batch, len(rows))),
+        np.full(queries, int(seats) if opens else min(batch, len(rows))),
         floors,
         listed,
         floors.ravel(),

@@ -164,11 +164,11 @@ def _search(
 
 
 class Tree(Engine):
-    def __init__(self, gauge: Any, n_jobs: int | None, seats: float = 1) -> None:
+    def __init__(self, gauge: Any, n_jobs: int | None) -> None:
         self.gauge, self.n_jobs = gauge, n_jobs
         self.points = read_points(gauge, n_jobs)
         self.nodes, self.depth = build_nodes(self.points, n_jobs)
-        self.query_ns = 60 * seats + 50 * min(1.8 ** len(gauge.factors), len(gauge.rows) / 50)
+        self.query_ns = 50 * min(1.8 ** len(gauge.factors), len(gauge.rows) / 50)
         self._sole_tags: Array | None = None
 
     def search(self, queries: Floats, found: Collector) -> None:
