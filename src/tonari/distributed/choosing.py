@@ -12,7 +12,7 @@ from distributed import Client
 from tonari.distributed.cluster import Placement
 from tonari.distributed.relay import MARGIN_SEARCHES, Outline, searches_for
 from tonari.model import Model, Queries
-from tonari.reduction.methods import whole_number
+from tonari.runtime.arguments import option_number, whole_number
 from tonari.runtime.arrays import Array, Floats
 from tonari.search.neighbors import fills
 from tonari.selection.choosing import DEFAULT_KS, Choice, Grid
@@ -21,7 +21,6 @@ from tonari.selection.pool import Pool
 from tonari.selection.scoring import SCORERS, Trial, default_scoring, f1_counts, macro_f1
 from tonari.selection.thresholds import tune_rejection
 from tonari.voting.rejection import Evidence
-from tonari.voting.rule import option_number
 
 
 def _block_sums(

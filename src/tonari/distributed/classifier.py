@@ -21,7 +21,7 @@ from tonari.distributed.parts import Parts, spans
 from tonari.distributed.relay import MARGIN_SEARCHES, Job, searches_for
 from tonari.estimators import nearest
 from tonari.model import Model, Queries
-from tonari.reduction.methods import whole_number
+from tonari.runtime.arguments import whole_number
 from tonari.runtime.arrays import Array
 from tonari.search.corpus import Corpus
 from tonari.voting.rejection import Decision, marked

@@ -7,9 +7,8 @@ from scipy.sparse import csr_matrix
 
 from tonari.estimators.base import Classifier, DirectClassifier
 from tonari.model import Model, Settings
-from tonari.reduction.methods import whole_number
+from tonari.runtime.arguments import option_number, whole_number
 from tonari.runtime.arrays import Array, Floats
-from tonari.voting.rule import option_number
 
 if TYPE_CHECKING:
     from tonari.selection.explanation import Explanation

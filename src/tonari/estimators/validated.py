@@ -13,7 +13,7 @@ from sklearn.exceptions import FitFailedWarning
 from tonari.estimators.base import warn_if_column
 from tonari.estimators.nearest import KNeighborsClassifier, NearestMethods
 from tonari.model import Model, Queries, Settings
-from tonari.reduction.methods import whole_number
+from tonari.runtime.arguments import whole_number
 from tonari.runtime.arrays import Array, Floats
 from tonari.selection.choosing import DEFAULT_KS, Choice, Grid, choose
 from tonari.selection.folds import Split, group_codes

@@ -20,7 +20,7 @@ from tonari.files.tables.limits import check_width
 from tonari.files.tables.names import unique_names
 from tonari.files.values import pack, unpack
 from tonari.metrics.metric import Metric, Statistics
-from tonari.model import Model, Settings, assemble
+from tonari.model import Model, Settings, assemble, reassembled
 from tonari.model.targets import Targets
 from tonari.reduction.recipes import as_plain_data
 from tonari.runtime.arrays import Array, Matrix, frozen
@@ -103,14 +103,6 @@ def load_model(path: StrPath, n_jobs: int | None = None, device: Any = None) -> 
     if n_jobs is None and device is None:
         return saved
     return saved._replace(model=reassembled(saved.model, n_jobs=n_jobs, device=device))
-
-
-def reassembled(model: Model, **changes: Any) -> Model:
-    """The same rows and statistics under other settings, with a new index."""
-    corpus, settings = model.corpus, replace(model.settings, **changes)
-    stored = model.schema, model.targets, corpus.rows, corpus.tags, corpus.weights
-    learned = corpus.space.statistics
-    return assemble(settings, *stored, statistics=learned, seed=model.seed, sources=model.sources)
 
 
 def _require(condition: object, what: str) -> None:

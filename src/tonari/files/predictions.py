@@ -12,11 +12,10 @@ import polars as pl
 from tonari.columns.matrices import is_sparse
 from tonari.columns.schema import UNSEEN_CATEGORY
 from tonari.files.fitted import extends_to_gaps
-from tonari.files.models import reassembled
 from tonari.files.tables import Batch, TableError
 from tonari.files.tables.labels import respell
 from tonari.files.tables.messages import counted, quote
-from tonari.model import Model, Queries
+from tonari.model import Model, Queries, reassembled
 from tonari.runtime.arrays import Array, Floats
 from tonari.voting.rejection import REASONS, judge
 from tonari.voting.tally import vote_shares

@@ -65,6 +65,14 @@ def assemble(
     return Model(settings, schema, targets, corpus, seed, sources)
 
 
+def reassembled(model: Model, **changes: Any) -> Model:
+    """The same rows and statistics under other settings, with a new index."""
+    corpus, settings = model.corpus, replace(model.settings, **changes)
+    stored = model.schema, model.targets, corpus.rows, corpus.tags, corpus.weights
+    learned = corpus.space.statistics
+    return assemble(settings, *stored, statistics=learned, seed=model.seed, sources=model.sources)
+
+
 def fit(
     settings: Settings, X: Any, y: Any, sample_weight: Any = None, classes: Any = None
 ) -> Model:

@@ -11,9 +11,9 @@ from tonari.columns.schema import Schema, is_missing
 from tonari.model.queries import Queries, tag_distances
 from tonari.model.settings import Settings
 from tonari.model.targets import Targets, class_factors, cost_matrix
-from tonari.reduction.methods import whole_number
 from tonari.reduction.outcome import Findings
 from tonari.reduction.polling import list_nearest
+from tonari.runtime.arguments import whole_number
 from tonari.runtime.arrays import Array, Floats
 from tonari.runtime.lazy import cached_property
 from tonari.search.corpus import Corpus

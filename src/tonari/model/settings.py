@@ -7,11 +7,10 @@ from numbers import Integral, Real
 from typing import Any
 
 from tonari.metrics.metric import Metric
-from tonari.reduction.methods import whole_number
+from tonari.runtime.arguments import option_number, whole_number
 from tonari.runtime.lazy import cached_property
 from tonari.search.choice import ALGORITHMS, Options
 from tonari.voting.rejection import Thresholds
-from tonari.voting.rule import option_number
 
 # These only affect how neighbours vote, so a fitted model can change them at no cost.
 VOTING_FIELDS = (

@@ -11,8 +11,8 @@ from matplotlib.ticker import MaxNLocator
 
 from tonari.plot import scene, style
 from tonari.plot.plane import Columns, Frame, Plane, plane_of
+from tonari.runtime.arguments import option_number
 from tonari.runtime.arrays import Array, Floats
-from tonari.voting.rule import option_number
 
 SCORES = {
     "votes": "the class's share of the vote",

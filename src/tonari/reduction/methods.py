@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,20 +14,12 @@ from tonari.reduction.kmeans import kmeans
 from tonari.reduction.lvq import DEFAULT_RATES, Course, lvq
 from tonari.reduction.outcome import Reduction
 from tonari.reduction.updates import VARIANTS
+from tonari.runtime.arguments import option_number, whole_number
 from tonari.runtime.arrays import Array
 from tonari.search.corpus import Corpus
-from tonari.voting.rule import option_number
 
 # Restarts matter little to which count is best, and validation repeats them dozens of times.
 _TRIAL_RESTARTS = 2
-
-
-def whole_number(name: str, value: Any, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} is {value!r}; it must be a whole number, {least} or more.")
-    if int(value) >= 2**63:
-        raise ValueError(f"{name} is too large: it must be below 2**63.")
-    return int(value)
 
 
 def _fraction(name: str, value: Any) -> float:

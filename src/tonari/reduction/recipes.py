@@ -14,9 +14,9 @@ import numpy as np
 from tonari.metrics.metric import Metric
 from tonari.reduction import methods
 from tonari.reduction.outcome import Reduction, keeping, row_weights
+from tonari.runtime.arguments import option_number
 from tonari.runtime.arrays import Array
 from tonari.search.corpus import Corpus
-from tonari.voting.rule import option_number
 
 METHODS: dict[str, type[methods.Method]] = {
     "kmeans": methods.KMeans,

@@ -11,9 +11,9 @@ import numpy as np
 from tonari.model import Model, Queries, Settings
 from tonari.model.fitting import reduced
 from tonari.reduction.coordinates import can_average
-from tonari.reduction.methods import whole_number
 from tonari.reduction.outcome import ReductionWarning
 from tonari.reduction.recipes import describe
+from tonari.runtime.arguments import whole_number
 from tonari.runtime.arrays import Array, Floats
 from tonari.selection.display import Block, Displayed, Table, percent
 from tonari.selection.evaluation import answers_of, label_codes

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tonari.runtime.arguments import option_number
 from tonari.runtime.arrays import Floats
 from tonari.search.neighbors import EVERY_ROW, Request
 from tonari.voting.weightings import GAUSSIAN, GIVEN, SOFTMAX, TRIANGULAR, WEIGHTINGS
@@ -18,12 +19,6 @@ VOTE_TIES = ("nearest", "lowest", "random", "reject")
 SHARE, ALL, FIRST = range(3)
 NEAREST, LOWEST, RANDOM, REJECT = range(4)
 DEFAULT_TEMPERATURE = 0.07  # The usual one for cosine distances between embeddings.
-
-
-def option_number(name: str, value: Any, options: Sequence[str], also: str = "") -> int:
-    if not isinstance(value, str) or value not in options:
-        raise ValueError(f"{name} is {value!r}; it must be {also}one of {', '.join(options)}.")
-    return options.index(value)
 
 
 class Procedure(NamedTuple):
