@@ -87,7 +87,11 @@ def _disagreement(answer, expected, trial):
         assert_close(distances, true_distances, DISTANCES[trial.distance].noise)
     elif not _differ_within_a_chain(distances, true_distances):
         return f"rows {rows} at {distances} should be {true_rows} at {true_distances}"
-    if not (np.abs(votes - decision.votes) <= 1e-9 * decision.votes.max()).all():
+    room = 1e-9
+    if trial.parameters["weights"] == "distance" and true_distances[0] > 0:
+        # A vote of 1/d inherits d's rounding, which for unit vectors is about 1e-16 √d.
+        room += bool(DISTANCES[trial.distance].noise) * 1e-15 / np.sqrt(true_distances[0])
+    if not (np.abs(votes - decision.votes) <= room * decision.votes.max()).all():
         return f"votes {votes} should be {decision.votes}"
     if decision.rejected:
         allowed = [-1]
