@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 # A call is repeated, and its best time kept, until it has had both of these...
 ENOUGH_RUNS = 3
@@ -109,6 +110,7 @@ def time_peers(contest: Contest) -> dict[str, PeerTime]:
 
 def time_ours(contest: Contest) -> tuple[float, str | None]:
     """Our time once imports and kernels are loaded, and what is wrong with the answer."""
-    contest.ours()
+    with mock.patch("tonari.runtime.compiler._TINY_STEPS", -1):  # Tiny jobs compile too.
+        contest.ours()
     seconds, answer = best_time(contest.ours)
     return seconds, contest.check(answer)

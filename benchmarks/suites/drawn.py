@@ -1,4 +1,4 @@
-"""Jobs drawn at random. `DRAWN_SEED` picks another set; the engines were tuned on seeds 0 and 1."""
+"""Jobs drawn at random. `DRAWN_SEED` picks another set; the engines were tuned on seeds 0 to 2."""
 
 import os
 from collections.abc import Iterator
@@ -39,7 +39,7 @@ def _shape(rng: np.random.Generator) -> tuple[int, int, int, int]:
 
 
 def cases(options: Options) -> Iterator[Case]:
-    rng = np.random.default_rng(int(os.environ.get("DRAWN_SEED", 2)))
+    rng = np.random.default_rng(int(os.environ.get("DRAWN_SEED", 3)))
     for number in range(CASES):
         *shape, k = _shape(rng)
         structure = rng.choice(list(STRUCTURES))

@@ -63,7 +63,7 @@ def test_row_counts_around_each_boundary(path, isa):
     for rows in _around(2, 16, 32, 64, 128, 256, 512, 1024, 2048):
         X, Q = draw(seeded(rows), "normal", "euclidean", rows, 5, 7)
         Q[:2] = X[[0, -1]]
-        check_path(path, X, Q, [1, min(rows, 9), rows], isa)
+        check_path(path, X, Q, [1, min(rows, 9), min(rows, 40), rows], isa)
 
 
 @euclidean_ways

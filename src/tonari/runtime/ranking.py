@@ -1,4 +1,4 @@
-"""Taking a vector's values in rising order, without a branch.
+"""Finding the least of some values, with hardly a branch.
 
 A *key* is a float whose last 10 bits are replaced by its position. So keys differ, the least one
 says where it is, and each is within 1,024 units in the last place of its value.
@@ -7,11 +7,27 @@ says where it is, and each is within 1,024 units in the last place of its value.
 import math
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 
+from tonari.runtime.arrays import Array
 from tonari.runtime.compiler import inlined
-from tonari.runtime.vectors import I64, Lanes, Vector, instruction, smallest_of, where
+from tonari.runtime.vectors import (
+    I64,
+    Lanes,
+    Vector,
+    count_bits,
+    first_lanes,
+    instruction,
+    larger,
+    largest_of,
+    load,
+    smaller,
+    smallest_of,
+    splat,
+    where,
+)
 
 MOST_KEYS = 1024
 
@@ -52,3 +68,28 @@ def nth_least(values: Lanes, rank: int) -> Any:
     for _ in range(rank - 1):
         value = least_above(values, value)
     return value
+
+
+@inlined
+def low_cut(values: Array, count: int, wanted: int, ceiling: Any) -> Any:
+    """A float32 that the `wanted` least of `count` values do not exceed, nor many more.
+
+    It is no higher than `ceiling`. The array must reach to a multiple of 16.
+    """
+    least, greatest = splat(np.float32(np.inf), 16), splat(np.float32(-np.inf), 16)
+    for first in range(0, count, 16):
+        some = load(values, first, 16)
+        present = first_lanes(count - first) & (some <= ceiling)
+        least = where(present, smaller(least, some), least)
+        greatest = where(present, larger(greatest, some), greatest)
+    if wanted <= 8:  # So many lanes each have a value that is no higher.
+        return min(nth_least(least, wanted), ceiling)
+    low, high = smallest_of(least), largest_of(greatest)
+    for _ in range(32):
+        middle, below = np.float32(0.5) * (low + high), 0
+        for first in range(0, count, 16):
+            below += count_bits(first_lanes(count - first) & (load(values, first, 16) <= middle))
+        low, high = (middle, high) if below < wanted else (low, middle)
+        if wanted <= below <= 1.1 * wanted or not high - low > 1e-6 * abs(high):
+            break
+    return high

@@ -17,10 +17,14 @@ _MOST_CROWDED = 32
 @inlined
 def insert_pair(keys: Array, values: Array, start: int, at: int, key: float, value: int) -> None:
     """Put a pair into the sorted stretch `start .. at`, which grows by one."""
-    while at > start and (keys[at - 1] > key or (keys[at - 1] == key and values[at - 1] > value)):
-        keys[at], values[at] = keys[at - 1], values[at - 1]
-        at -= 1
-    keys[at], values[at] = key, value
+    # Unsigned positions need no test for wrapping around.
+    first, place, one = np.uint64(start), np.uint64(at), np.uint64(1)
+    while place > first and keys[place - one] >= key:
+        if keys[place - one] == key and values[place - one] <= value:
+            break
+        keys[place], values[place] = keys[place - one], values[place - one]
+        place -= one
+    keys[place], values[place] = key, value
 
 
 @subroutine

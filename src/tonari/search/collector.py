@@ -17,7 +17,7 @@ from tonari.search.neighbors import TIE_TOLERANCE, Request, fills
 
 # Lists up to this long are kept in order, which tightens the limit at once. Longer ones take
 # entries at the end, and are thinned whenever they have grown by half.
-_SHORT = 32
+SHORT = 64
 # A list is in order until it has a DUE count, at which it is next thinned.
 _START, _CAPACITY, _COUNT, _DUE = range(4)
 _USED, _EXHAUSTED, _WORK = range(3)
@@ -73,7 +73,7 @@ class Collector(NamedTuple):
             return
         start = self.slabs[query, _START]
         self.slabs[query, _COUNT] = count + 1
-        if self.slabs[query, _DUE] == 0 and count < _SHORT and self.seats < _SHORT:
+        if self.slabs[query, _DUE] == 0 and count < SHORT and self.seats < SHORT:
             insert_pair(self.distances, self.rows, start, start + count, distance, row)
             _trim(self, query)
             return

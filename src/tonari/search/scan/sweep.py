@@ -6,7 +6,7 @@ import numpy as np
 
 from tonari.runtime.arrays import Array, Span
 from tonari.runtime.compiler import branchy_kernel, inlined
-from tonari.runtime.ranking import MOST_KEYS, keys_of, least_above, position_of
+from tonari.runtime.ranking import MOST_KEYS, keys_of, least_above, low_cut, position_of
 from tonari.runtime.vectors import first_lanes, load, lowest_bit, smaller, splat, store, where
 from tonari.search.collector import Collector
 from tonari.search.scan.frame import Placed
@@ -16,6 +16,8 @@ from tonari.search.scan.screens import ERROR, FARTHEST, REACH, Coded
 from tonari.search.scan.shortlist import Shortlists, thin, update_reach
 
 _GONE = 2 * FARTHEST  # The floor of a row that is padding, or has been dealt with.
+# Picking one by one among the best rows of 64 lanes is a fair choice for up to half as many.
+_MOST_PICKS = 32
 
 
 class Visit(NamedTuple):
@@ -98,7 +100,16 @@ def _shortlist(
 def _shortlist_best(
     floors: Array, rows: Array, query: int, lists: Shortlists, found: Collector
 ) -> None:
-    """Take out enough rows to fill the seats, each the best of one of 64 lanes."""
+    """Take out enough of the best rows to fill the seats."""
+    if found.seats > _MOST_PICKS:
+        cut = low_cut(floors, len(rows), int(found.seats), lists.reaches[query])
+        for first in range(0, len(rows), 16):
+            low = load(floors, first, 16) <= cut
+            while low and lists.counts[query] < 2 * found.seats:
+                at, low = first + lowest_bit(low), low & (low - 1)
+                _shortlist(floors, rows, at, query, lists, found)
+                floors[at] = _GONE
+        return
     for first in range(len(rows), (len(rows) + 63) // 64 * 64, 16):
         store(floors, first, splat(np.float32(_GONE), 16))
     keys, key = keys_of(load(floors, 0, 64), 0), np.float32(-np.inf)

@@ -24,7 +24,7 @@ from tonari.runtime.vectors import (
     store,
     where,
 )
-from tonari.search.collector import Collector
+from tonari.search.collector import SHORT, Collector
 from tonari.search.engine import Engine
 from tonari.search.tree.boxes import (
     LEAF,
@@ -104,7 +104,7 @@ def _scan_rows(
         return ceiling
     store(path.totals, 0, totals)
     keys = _keys(totals, present)
-    best_first, key = found.seats <= 16, smallest_of(keys)  # With few seats, that spares most.
+    best_first, key = found.seats < SHORT, smallest_of(keys)  # That suits a list kept in order.
     while key < ceiling if best_first else near != 0:
         if best_first:
             lane, key = position_of(key), least_above(keys, key)
