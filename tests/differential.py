@@ -70,8 +70,10 @@ def plan_trial(random):
 
 
 def _expected(naive, Q, factor=1.0):
-    """The oracle's answers for each query, with its tolerance moved by a factor."""
-    with mock.patch.object(oracle, "TOLERANCE", oracle.TOLERANCE * factor):
+    """The oracle's answers for each query, with its tolerances moved by a factor."""
+    # Rounding is a hundredth of the distance at which two directions count as the same.
+    moved = oracle.TOLERANCE * factor, oracle.SAME_DIRECTION * factor**200
+    with mock.patch.multiple(oracle, TOLERANCE=moved[0], SAME_DIRECTION=moved[1]):
         return list(zip(naive.decisions(Q), *naive.kneighbors(Q), strict=True))
 
 

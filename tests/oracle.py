@@ -10,6 +10,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+SAME_DIRECTION = 1e-28
 TOLERANCE = 1e-10
 
 
@@ -114,7 +115,7 @@ def cosine(X, centre=False, w=1):
     def measure(q):
         q = unit_rows(q[None] * np.sqrt(w), centre)[0]
         distances = ((rows - q) ** 2).sum(axis=1) / 2
-        distances[distances < 1e-28] = 0
+        distances[distances < SAME_DIRECTION] = 0
         return np.where(rows.any(axis=1) & q.any(), distances, 1.0)
 
     return measure
@@ -411,6 +412,9 @@ class Oracle:
             return np.ones(len(d))
         if name in ("distance", "inverse_square"):
             power = 1 if name == "distance" else 2
+            if not isinstance(self, RadiusOracle):  # Rows tied for the last seat share one factor.
+                edge = self._distance_of_seat(k, rows, distances)
+                d = np.where(tied(d, edge), distances[tied(distances, edge)].min(), d)
             unit = d[0] if 200 < abs(power * np.log10(d[0])) < np.inf else 1
             return (d == 0) * 1.0 if d[0] == 0 else 1 / (d / unit) ** power
         if name == "softmax":

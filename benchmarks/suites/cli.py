@@ -102,6 +102,8 @@ def iris(options: Options, cold: bool) -> Contest:
             cache_folder = {"TONARI_CACHE_DIR": empty} if cold else {}
             return tonari("evaluate", IRIS, "--target", "species", "--json", **cache_folder)
 
+    for _ in range(0 if cold else 8):  # So small a job compiles only after a few runs.
+        ours()
     warm_up_the_peer()
     peer = partial(python, "-c", PRELUDE + FOLDS + ACCURACY, IRIS, options.threads)
     shape = "150 × 4" + ", the goal is 3 s" * cold

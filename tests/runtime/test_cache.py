@@ -136,6 +136,23 @@ def test_a_second_process_compiles_nothing_for_the_tree_or_the_scan(run_python):
     assert run_python(script) == "0" or run_python(script) == "0"
 
 
+def test_a_first_evaluation_of_iris_compiles_nothing(tmp_path, run_python):
+    script = """
+        import sys
+        from numba.core import event
+        from typer.testing import CliRunner
+        from tonari.cli.app import build_app
+        from tonari.runtime import compiler
+
+        compiler._INTERPRETED_SECONDS = float("inf")  # However slow this machine is.
+        with event.install_recorder("numba:compile") as compiles:
+            result = CliRunner().invoke(build_app(), ["evaluate", sys.argv[1], "--target", "last"])
+        print(result.exit_code, len(compiles.buffer))
+    """
+    iris = Path(__file__).parents[2] / "examples" / "iris.csv"
+    assert run_python(script, iris, TONARI_CACHE_DIR=tmp_path) == "0 0"
+
+
 @posix_only
 def test_a_read_only_install_and_home(tmp_path, run_python):
     # Root may write anywhere, unless it gives up the capability that lets it.

@@ -21,7 +21,6 @@ _ORDERED_CELLS = 1 << 22
 # A list that doubles its way up to n entries has used less than 4n of the arena.
 _ROOM_PER_ENTRY = 5
 _LEAST_ROOM = 16
-_SEAT_NS = 100
 
 
 class Blocks:
@@ -43,7 +42,7 @@ class Blocks:
         seats = min(self.request.seats, len(index)) if self.request.radius == np.inf else 16
         cells = 1 if is_sparse(index.rows) and is_sparse(self.queries) else width
         most = max(1, min(engine.most_queries, int(_BLOCK_ENTRIES / seats), _BLOCK_CELLS // cells))
-        query_ns = sum(e.query_ns + _SEAT_NS * seats for e in self.engines if not e.uses_threads)
+        query_ns = sum(e.query_ns + e.seat_ns * seats for e in self.engines if not e.uses_threads)
         stretch = max(1, _ORDERED_CELLS // width) if engine.orders(count) else count
         for start in range(0, count, stretch):
             size, work = min(stretch, count - start), self._in_place

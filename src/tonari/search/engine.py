@@ -15,8 +15,9 @@ Search = Callable[[Any, Collector], None]
 class Engine(ABC):
     """Immutable once built, so that any number of threads may search at once."""
 
-    # A rough time for one query of few seats, and the sizes of block that the engine works well on.
+    # Rough times for one query and for each of its seats, and the sizes of block that suit.
     query_ns: float
+    seat_ns = 100
     fewest_queries = 1
     most_queries = 8192
     # Whether `search` starts threads of its own. Its blocks then run one after another.

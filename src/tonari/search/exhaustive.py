@@ -37,6 +37,7 @@ class _ByMatrix(Engine):
     """Goes through the distance matrix one bounded block at a time."""
 
     gauge: Any
+    seat_ns = 0  # Every row is measured, however many seats there are.
 
     @abstractmethod
     def _distances(self, queries: Any, rows: range) -> Floats:
