@@ -56,6 +56,14 @@ def test_few_rows_or_few_queries_get_what_repays_its_cost(kind, shape, expected)
     _check_some(corpus, X, Q)
 
 
+def test_an_outlier_does_not_pass_for_clusters():
+    X, Q = _data("normal", 20_000, 2000, 100)
+    X[0] = 1e4
+    corpus = corpus_of(X)
+    corpus.neighbors(Q, Request(5))
+    assert paths.taken(corpus) == [paths.EUCLIDEAN_SCAN]
+
+
 def test_one_query_shares_many_rows_between_threads():
     X, Q = _data("normal", 300_000, 1, 4)
     X[[0, 150_000, -1]] = Q + 1e-3

@@ -27,7 +27,6 @@ def _middle(values: Floats) -> float:
 class Survey:
     def __init__(self, frame: Frame) -> None:
         points = frame.rows(spread_sample(len(frame.gauge.rows), _POINTS)).values
-        points -= points.mean(axis=0)
         self._dots = Multiplier(points)(points)[:, : len(points)].astype(np.float64)
         self._sizes = np.diag(self._dots) + 1e-30
         squares = self._sizes + self._sizes[:, None] - 2 * self._dots
