@@ -71,10 +71,12 @@ class Ledger:
 
     def add(self, seconds: float) -> None:
         before, self.seconds = self.seconds, self.seconds + seconds
+        if not (milliseconds := int(1000 * self.seconds) - int(1000 * before)):
+            return
         with suppress(OSError):
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with self._path.open("ab") as file:
-                file.write(bytes(int(1000 * self.seconds) - int(1000 * before)))
+                file.write(bytes(milliseconds))
 
 
 class KernelCache(NullCache):  # type: ignore[misc]

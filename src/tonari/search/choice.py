@@ -13,6 +13,7 @@ from tonari.metrics.norms import Squares
 from tonari.metrics.pairwise import Pairwise
 from tonari.metrics.sparse import SparseRows
 from tonari.runtime.arrays import Matrix, spread_sample
+from tonari.runtime.ranking import MOST_KEYS
 from tonari.search import guessing
 from tonari.search.collector import bare_collector, work_done
 from tonari.search.engine import Engine, Search
@@ -94,7 +95,7 @@ def _tree_wins(gauge: Any, job: Job, visits: float) -> bool:
     tree_ns = 50 * seats + visits * (0.7 + 0.11 * width) * (2.5 if cold else 1)
     tree_ns += _tree_build_ns(rows, width) / job.queries
     screening_ns = rows * plan.pair_ns(plan.choose_screen(gauge, width), width)
-    scan_ns = screening_ns + 0.09 * rows + 0.2 * min(rows, 1024)
+    scan_ns = screening_ns + 0.09 * rows + 0.2 * min(rows, MOST_KEYS)
     if isinstance(gauge.norm, Squares) and rows >= 2048:  # Cells skip much as the tree does.
         cells_ns = (1.5e6 + 15 * rows * width) / job.queries
         scan_ns = min(scan_ns, 90 * seats + 0.2 * visits + 0.2 * screening_ns + cells_ns)
@@ -145,7 +146,7 @@ def _scan(gauge: Any, job: Job, options: Options) -> Engine:
     if job.queries < 128:
         return scan
     # Even a perfect screen measures the best rows so far each time that it lowers the limit.
-    needed = seats * (1 + 0.4 * math.log(1 + rows / max(1024, 4 * seats)))
+    needed = seats * (1 + 0.4 * math.log(1 + rows / max(MOST_KEYS, 4 * seats)))
     wasted_ns = (_trial(scan, rows, job, stride=4) - needed) * measure_ns
     rebuild_ns = 2 * _scan_build_ns(rows, width) / job.queries
     return build(False) if wasted_ns > extra_ns + rebuild_ns else scan
@@ -194,8 +195,9 @@ def wants_guesses(engine: Engine, rows: int, job: Job) -> bool:
 def with_guesses(engine: Engine, gauge: Any, options: Options) -> Search:
     sampled = int(len(gauge.rows) * guessing.SAMPLED_SHARE)
     sample = _subset(gauge, sampled)
-    if isinstance(engine, Tree):
-        return partial(guessing.search, engine, Tree(sample, options.n_jobs), sampled)
-    return partial(
-        guessing.search, engine, plan.plan_scan(sample, 1, 16, True, options.n_jobs), sampled
+    on_sample = (
+        Tree(sample, options.n_jobs)
+        if isinstance(engine, Tree)
+        else plan.plan_scan(sample, 1, 16, True, options.n_jobs)
     )
+    return partial(guessing.search, engine, on_sample, sampled)

@@ -19,7 +19,7 @@ from tonari.search.engine import Engine
 _MATRIX_CELLS = 1 << 18
 
 
-def pair_ns(width: int) -> float:
+def _pair_ns(width: int) -> float:
     """A rough time for one exact distance."""
     return 2 + 0.5 * width if width <= NARROW else 10 + 0.12 * width
 
@@ -68,7 +68,7 @@ class Exhaustive(_ByMatrix):
     def __init__(self, gauge: Any, n_jobs: int | None) -> None:
         self.gauge, self.n_jobs = gauge, n_jobs
         rows, width = gauge.rows.shape
-        self.query_ns = 300 + rows * pair_ns(width)
+        self.query_ns = 300 + rows * _pair_ns(width)
         self.uses_threads = worth_threads(self.query_ns)
         needs_compiling = width > NARROW or isinstance(gauge, Bits)
         self.pair_steps = math.inf if needs_compiling else max(width, 4)
@@ -76,7 +76,7 @@ class Exhaustive(_ByMatrix):
     def _distances(self, queries: Any, rows: range) -> Floats:
         out = np.empty((len(queries), len(rows)))
         measure = _measure.sized(out.size * self.pair_steps)
-        row_ns = len(queries) * pair_ns(self.gauge.rows.shape[1])
+        row_ns = len(queries) * _pair_ns(self.gauge.rows.shape[1])
         in_blocks(
             partial(measure, self.gauge, queries, rows.start, out), len(rows), row_ns, self.n_jobs
         )

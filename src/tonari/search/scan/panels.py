@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tonari.runtime.arrays import Array, aligned_empty, aligned_zeros, round_up
+from tonari.runtime.arrays import Array, aligned_empty, round_up
 from tonari.runtime.compiler import inlined, kernel
 from tonari.runtime.threads import in_blocks
 from tonari.runtime.vectors import interleave, load, store
@@ -147,7 +147,7 @@ def build_panels(
 
     def work(start: int, stop: int) -> None:
         line, step = new_coded(lanes, written, dtype), _block_rows(frame) // lanes
-        squares = aligned_zeros((5, 256), dtype)
+        squares = aligned_empty((5, 256), dtype)
         for first in range(start, stop, step):
             part = slice(first, min(stop, first + step))
             _fill(

@@ -97,19 +97,24 @@ def _shortlist(
 
 
 @inlined
-def _shortlist_best(
+def _shortlist_by_cut(
     floors: Array, rows: Array, query: int, lists: Shortlists, found: Collector
 ) -> None:
-    """Take out enough of the best rows to fill the seats."""
-    if found.seats > _MOST_PICKS:
-        cut = low_cut(floors, len(rows), int(found.seats), lists.reaches[query])
-        for first in range(0, len(rows), 16):
-            low = load(floors, first, 16) <= cut
-            while low and lists.counts[query] < 2 * found.seats:
-                at, low = first + lowest_bit(low), low & (low - 1)
-                _shortlist(floors, rows, at, query, lists, found)
-                floors[at] = _GONE
-        return
+    """Take out enough of the best rows to fill many seats."""
+    cut = low_cut(floors, len(rows), int(found.seats), lists.reaches[query])
+    for first in range(0, len(rows), 16):
+        low = load(floors, first, 16) <= cut
+        while low and lists.counts[query] < 2 * found.seats:
+            at, low = first + lowest_bit(low), low & (low - 1)
+            _shortlist(floors, rows, at, query, lists, found)
+            floors[at] = _GONE
+
+
+@inlined
+def _shortlist_by_keys(
+    floors: Array, rows: Array, query: int, lists: Shortlists, found: Collector
+) -> None:
+    """Take out enough of the best rows to fill a few seats, in order."""
     for first in range(len(rows), (len(rows) + 63) // 64 * 64, 16):
         store(floors, first, splat(np.float32(_GONE), 16))
     keys, key = keys_of(load(floors, 0, 64), 0), np.float32(-np.inf)
@@ -143,10 +148,12 @@ def _follow_up(
     # The best are an extra turn of this loop, since a second copy of `thin` is slow to compile.
     for first in range(-shape.lanes if opening else 0, len(rows), shape.lanes):
         near = 0
-        if first < 0:
-            _shortlist_best(floors, rows, query, lists, found)
-        else:
+        if first >= 0:
             near = shape.read(floors, first) <= lists.reaches[query]
+        elif found.seats > _MOST_PICKS:
+            _shortlist_by_cut(floors, rows, query, lists, found)
+        else:
+            _shortlist_by_keys(floors, rows, query, lists, found)
         while near:
             _shortlist(floors, rows, first + lowest_bit(near), query, lists, found)
             near &= near - 1
